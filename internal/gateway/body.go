@@ -25,10 +25,7 @@ type body struct {
 	doc    *jsonx.Doc
 }
 
-// maxValues is several for each token of the largest context window.
-const maxValues = 4_000_000
-
-func newDoc() *jsonx.Doc { return &jsonx.Doc{MendSurrogates: true, MaxValues: maxValues} }
+func newDoc() *jsonx.Doc { return &jsonx.Doc{MendSurrogates: true} }
 
 var docs = sync.Pool{New: func() any { return newDoc() }}
 

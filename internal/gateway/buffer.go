@@ -58,7 +58,11 @@ func (b *buffer) release() {
 func (b *buffer) fill(r io.Reader, limit int) (tooLong bool, err error) {
 	for len(b.b) <= limit {
 		if len(b.b) == cap(b.b) {
-			larger := getBuffer(min(2*cap(b.b), limit+1))
+			size := 2 * cap(b.b)
+			if size > limit/2 { // or one more step would hold nearly the limit twice
+				size = limit + 1
+			}
+			larger := getBuffer(size)
 			b.b, larger.b = append(larger.b, b.b...), b.b
 			larger.release()
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"magpie/internal/wire"
+	"magpie/internal/wire/jsonx"
 )
 
 const hello = `{"model":"chat/m","messages":[{"role":"user","content":"hi"}]}`
@@ -31,7 +32,7 @@ func TestBadInputIsNamedInTheCallersShape(t *testing.T) {
 	r.expect(r.post("/v1/messages", `{"model":"chat/m","messages":[]}`), 400, "no message with any content")
 	r.expect(r.post("/v1/messages", `{"model":"chat/m","messages":[{"role":"robot"}]}`), 400, "messages[0].role")
 	r.expect(r.post("/v1/messages", `{"model":"chat/m","messages":[{"role":"user","content":[{"text":"a"}]}]}`), 400, "messages[0].content")
-	r.expect(r.post("/v1/messages", `{"tools":[`+strings.Repeat("0,", maxValues)+`0]}`), 400, "limit of 4000000")
+	r.expect(r.post("/v1/messages", `{"tools":[`+strings.Repeat("0,", jsonx.MaxValues)+`0]}`), 400, "limit of 4000000")
 	r.expect(r.ask(wire.Anthropic, "nobody/m", true, "hi"), 404, "not_found_error", "nobody")
 	r.expect(r.post("/v1/nothing", `{}`), 404, "serves no POST /v1/nothing")
 	r.expect(r.do("GET /v1/responses", nil), 426, "WebSocket")

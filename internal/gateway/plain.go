@@ -62,7 +62,8 @@ func (c *call) fetch(t *try, to url.URL, body *buffer, use func(jsonx.Value)) *w
 	if err := u.readAll(b, u.start(b), maxBody); err != nil {
 		return err
 	}
-	reply, _ := jsonx.Parse(b.b)
+	// A reply of maxBody can hold more numbers of embeddings than MaxValues.
+	reply, _ := (&jsonx.Doc{MoreValues: jsonx.MaxValues}).Parse(b.b)
 	if reply.Kind() != jsonx.Object || wire.IsError(reply) {
 		return wire.Classify(t.record.API, http.StatusOK, nil, b.b)
 	}

@@ -79,7 +79,7 @@ func (r *Relay) event(e sse.Event) *Error {
 	style := r.vendor.Style()
 	data, err := r.doc.Parse(e.Data)
 	if err != nil || data.Kind() != jsonx.Object {
-		return r.notJSON(e)
+		return r.notJSON(e, err)
 	}
 	var name []byte
 	if style.NamedEvents {
@@ -104,8 +104,10 @@ func onlyDeltas(events []Event) bool {
 	return len(events) == 0 || (len(events) == 1 && events[0].Kind == Delta)
 }
 
-func (r *Relay) notJSON(e sse.Event) *Error {
+func (r *Relay) notJSON(e sse.Event, err error) *Error {
 	switch data := string(bytes.TrimSpace(e.Data)); {
+	case jsonx.PastLimit(err):
+		return r.pastLimit(err)
 	case data == "" || string(e.Name) == "ping":
 		return nil
 	case data == r.vendor.Style().Sentinel:
@@ -117,6 +119,11 @@ func (r *Relay) notJSON(e sse.Event) *Error {
 		return Classify(r.vendor.Style().API, http.StatusOK, nil, e.Data)
 	}
 	r.builder.Broken("sent an event that is not a JSON object, or was cut short")
+	return r.builder.err
+}
+
+func (r *Relay) pastLimit(err error) *Error {
+	r.builder.Broken("sent " + err.Error())
 	return r.builder.err
 }
 
@@ -143,6 +150,9 @@ func (r *Relay) end(stray []byte) *Error {
 func (r *Relay) Whole(body []byte) *Error {
 	b := &r.builder
 	v, err := r.doc.Parse(bytes.TrimPrefix(body, []byte("\ufeff")))
+	if jsonx.PastLimit(err) {
+		return r.pastLimit(err)
+	}
 	if err != nil || IsError(v) {
 		return Classify(r.vendor.Style().API, http.StatusOK, nil, body)
 	}

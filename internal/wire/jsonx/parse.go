@@ -6,13 +6,20 @@ package jsonx
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"math"
 	"math/bits"
+	"strings"
 )
 
-// MaxDepth is the deepest nesting that Parse accepts.
-const MaxDepth = 512
+const (
+	// MaxDepth is the deepest nesting that Parse accepts.
+	MaxDepth = 512
+	// MaxValues bounds the values and member names, and so the memory of whatever
+	// is made for each. It is several for each token of the largest context window.
+	MaxValues = 4_000_000
+)
 
 // SyntaxError says where and why a buffer is not JSON. It quotes none of it.
 type SyntaxError struct {
@@ -21,6 +28,12 @@ type SyntaxError struct {
 }
 
 func (e *SyntaxError) Error() string { return fmt.Sprintf("%s at byte %d", e.Reason, e.Offset) }
+
+// PastLimit reports whether Parse gave up at MaxDepth or MaxValues.
+func PastLimit(err error) bool {
+	syntax, ok := errors.AsType[*SyntaxError](err)
+	return ok && strings.Contains(syntax.Reason, "the limit")
+}
 
 // A span locates one value or member name.
 type span struct {
@@ -34,9 +47,8 @@ type Doc struct {
 	// MendSurrogates overwrites each lone UTF-16 surrogate escape in the
 	// buffer with \ufffd, which has the same length.
 	MendSurrogates bool
-	// MaxValues, if set, bounds the values and member names, and so the memory
-	// of whatever is made for each.
-	MaxValues int
+	// MoreValues are allowed beyond MaxValues.
+	MoreValues int
 
 	buf   []byte
 	spans []span
@@ -110,8 +122,8 @@ func (d *Doc) container(i, depth int) (end int, reason string) {
 	d.leaf(i, i)
 	if i = skipSpace(buf, i+1); !isAt(buf, i, closer) {
 		for {
-			if d.MaxValues > 0 && len(d.spans) > d.MaxValues {
-				return i, fmt.Sprintf("more JSON values than the limit of %d", d.MaxValues)
+			if len(d.spans) > MaxValues+d.MoreValues {
+				return i, fmt.Sprintf("more JSON values than the limit of %d", MaxValues+d.MoreValues)
 			}
 			if closer == '}' {
 				if i, reason = d.memberName(i); reason != "" {
