@@ -19,13 +19,19 @@ type footprint struct{ goroutines, descriptors, mebibytes int }
 func (s *soak) footprint() footprint {
 	s.client.CloseIdleConnections()
 	time.Sleep(500 * time.Millisecond)
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.gateway.Pid))
 	descriptors, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", s.gateway.Pid))
 	return footprint{
 		goroutines:  s.numberAfter("\ngo_goroutines ", s.get("/metrics")),
 		descriptors: len(descriptors),
-		mebibytes:   s.numberAfter("RssAnon:", status) / 1024,
+		mebibytes:   s.mebibytes(s.gateway, "RssAnon"),
 	}
+}
+
+// mebibytes reads one of the kernel's figures for the gateway's memory.
+func (h *home) mebibytes(gateway *server, figure string) int {
+	h.t.Helper()
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", gateway.Pid))
+	return h.numberAfter(figure+":", status) / 1024
 }
 
 func (h *home) numberAfter(label string, text []byte) (n int) {

@@ -150,6 +150,7 @@ func (h *home) magpie(args ...string) string {
 type server struct {
 	*os.Process
 	exited chan struct{}
+	log    string // its path
 }
 
 var crashed = regexp.MustCompile(`WARNING: DATA RACE|panic serving|panic:|fatal error:`)
@@ -168,14 +169,14 @@ func (h *home) serve(args ...string) *server {
 	if err := cmd.Start(); err != nil {
 		h.t.Fatal(err)
 	}
-	s := &server{cmd.Process, make(chan struct{})}
+	s := &server{cmd.Process, make(chan struct{}), log.Name()}
 	go func() {
 		_ = cmd.Wait()
 		close(s.exited)
 	}()
 	h.t.Cleanup(func() {
 		s.stop(syscall.SIGTERM)
-		text, _ := os.ReadFile(log.Name())
+		text, _ := os.ReadFile(s.log)
 		if at := crashed.FindIndex(text); at != nil {
 			h.t.Errorf("magpie serve:\n%.8000s", text[at[0]:])
 		} else if h.t.Failed() {
