@@ -110,6 +110,19 @@ func (m *masker) run(prose func(func(wire.Prose))) (result redact.Result, err er
 	return redactor.Mask(prose), nil
 }
 
+// maskText masks a text that is about to leave outside any request's body.
+func (s *Snapshot) maskText(text string) (string, error) {
+	if s.Gateway.Masker == nil {
+		return text, nil
+	}
+	escaped := jsonx.Escape(text)
+	edits, _, refusal := s.Gateway.Masker.Mask(func(visit func(wire.Prose)) { visit(wire.Prose{Text: escaped}) })
+	if refusal != nil {
+		return "", refusal
+	}
+	return jsonx.Text(jsonx.AppendEdited(nil, escaped, edits)).String(), nil
+}
+
 // RedactionPreview is what a text would become on its way to a vendor.
 type RedactionPreview struct {
 	// On is false if redaction is off; Text is then what `redact` would make of it.

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
 	"slices"
 	"strings"
@@ -11,7 +12,6 @@ import (
 	"magpie/internal/provider"
 	"magpie/internal/search"
 	"magpie/internal/wire"
-	"magpie/internal/wire/jsonx"
 )
 
 const searcherAuto, searcherOff = "auto", "off"
@@ -60,17 +60,21 @@ func (a *App) buildSearch(_ context.Context, s *Snapshot) (err error) {
 		}))
 	}
 	if len(s.searchChain) > 0 {
-		s.Gateway.Searcher = hostedSearch(s.searchChain)
+		s.Gateway.Searcher = hostedSearch{s}
 	}
 	return nil
 }
 
-// hostedSearch serves the gateway's rounds. Its queries need no masking: the
-// model that wrote them has seen only masked text.
-type hostedSearch search.Chain
+// hostedSearch serves the gateway's rounds.
+type hostedSearch struct{ *Snapshot }
 
+// Search masks the query, since an unmasked provider's model has seen secrets.
 func (h hostedSearch) Search(ctx context.Context, query string) (*gateway.SearchResult, error) {
-	result, err := search.Chain(h).Search(ctx, query)
+	query, err := h.maskText(query)
+	if err != nil {
+		return nil, err
+	}
+	result, err := h.searchChain.Search(ctx, query)
 	return &result.SearchResult, err
 }
 
@@ -117,46 +121,54 @@ func (a *App) Search(ctx context.Context, query string) (SearchAnswer, error) {
 
 // searchWeb takes a query from an agent or a person, which may hold secrets.
 func (a *App) searchWeb(ctx context.Context, query string) (search.Result, error) {
-	s, masked, err := a.admitWebCall(ctx, query)
+	s, err := a.admitWebCall(ctx)
 	if err != nil {
 		return search.Result{}, err
 	}
-	return s.searchChain.Search(ctx, masked)
+	if query, err = s.maskText(query); err != nil {
+		return search.Result{}, err
+	}
+	return s.searchChain.Search(ctx, query)
 }
 
-// admitWebCall refuses a spent key, and masks the text that is about to leave.
-func (a *App) admitWebCall(ctx context.Context, text string) (s *Snapshot, masked string, err error) {
-	if s, err = a.Snapshot(ctx); err != nil {
-		return nil, "", err
+// fetchPage refuses an address that holds a secret, as masked it would lead nowhere.
+func (a *App) fetchPage(ctx context.Context, address string, offset int) (string, error) {
+	s, err := a.admitWebCall(ctx)
+	if err != nil {
+		return "", err
 	}
+	spellings := address + "\n" + unescapeAddress(address)
+	if masked, err := s.maskText(spellings); err != nil {
+		return "", err
+	} else if masked != spellings {
+		return "", errors.New("the address holds a value that redaction keeps on this machine, so it was not fetched")
+	}
+	return search.Fetcher{Proxy: proxySetting.of(s.Settings)}.Fetch(ctx, address, offset)
+}
+
+// unescapeAddress reads an address as a site would, passing over a stray %.
+func unescapeAddress(address string) string {
+	pieces := strings.Split(strings.ReplaceAll(address, "+", " "), "%")
+	for i := 1; i < len(pieces); i++ {
+		if char, err := hex.DecodeString(pieces[i][:min(len(pieces[i]), 2)]); err == nil && len(char) == 1 {
+			pieces[i] = string(char) + pieces[i][2:]
+		}
+	}
+	return strings.ToValidUTF8(strings.Join(pieces, ""), "")
+}
+
+// admitWebCall refuses a caller whose key is spent.
+func (a *App) admitWebCall(ctx context.Context) (*Snapshot, error) {
 	settle, refusal := a.guard().Reserve(ctx, gateway.CallerFrom(ctx), "", 0, 0, nil)
 	if refusal != nil {
-		return nil, "", refusal
+		return nil, refusal
 	}
 	settle(wire.Usage{}, 0)
-	if s.Gateway.Masker == nil {
-		return s, text, nil
-	}
-	escaped := jsonx.Escape(text)
-	edits, _, refusal := s.Gateway.Masker.Mask(func(visit func(wire.Prose)) { visit(wire.Prose{Text: escaped}) })
-	if refusal != nil {
-		return nil, "", refusal
-	}
-	return s, jsonx.Text(jsonx.AppendEdited(nil, escaped, edits)).String(), nil
+	return a.Snapshot(ctx)
 }
 
 func (a *App) startSearch(_ context.Context, s *Server) error {
-	fetcher := search.NewFetcher(search.Network{})
-	tools := search.Tools{Search: a.searchWeb, Fetch: func(ctx context.Context, address string, offset int) (string, error) {
-		_, masked, err := a.admitWebCall(ctx, address)
-		if err != nil {
-			return "", err
-		}
-		if masked != address {
-			return "", errors.New("the address holds a value that redaction keeps on this machine, so it was not fetched")
-		}
-		return fetcher.Fetch(ctx, address, offset)
-	}}
+	tools := search.Tools{Search: a.searchWeb, Fetch: a.fetchPage}
 	s.Gateway.Handle("/mcp/magpie/web-search", access.Tools, tools.Handler(Version()))
 	return nil
 }

@@ -144,5 +144,23 @@ func TestSearchKeepsSecretsHome(t *testing.T) {
 	if calls := api.Calls(); len(calls) != 2 || !strings.HasPrefix(calls[0].Query, "project {{TERM_") || calls[1] != calls[0] {
 		t.Errorf("the API saw %v", calls)
 	}
-	wantReply(t, "fetch", callSearchTool(r, "web_fetch", `{"url":"`+api.URL+`/?q=Nightjar"}`), 200, `"isError":true`, "redaction")
+	for _, query := range []string{"Nightjar", "Night%6Aar", "100%&r=Night%6aar"} {
+		wantReply(t, query, callSearchTool(r, "web_fetch", `{"url":"`+api.URL+`/?q=`+query+`"}`), 200, `"isError":true`, "redaction")
+	}
+}
+
+// A model that is trusted with secrets can write them into its queries.
+func TestAnUnmaskedModelsQueriesAreMasked(t *testing.T) {
+	r := apptest.Start(t)
+	api := addSearchAPI(r, t, "tavily", "right-key")
+	_, err := r.SetProvider(t.Context(), "mock", app.ProviderChange{Fields: []app.Pair{{Key: "unmasked", Value: "yes"}}})
+	r.Must(err)
+	for _, action := range []string{"mask", "block"} {
+		r.Must(r.SetSettings(t.Context(), map[string]string{"redactWords": "Nightjar", "redactActions": `{"TERM":"` + action + `"}`}))
+		r.Vendor.Enqueue(fakevendor.Reply{Calls: []fakevendor.Call{{Name: "web_search", Args: `{"query":"project Nightjar"}`}}})
+		wantReply(t, action, r.Post("/v1/responses", `{"model":"mock/a","input":"project Nightjar","tools":[{"type":"web_search"}]}`), 200)
+		if calls := api.Calls(); len(calls) != 1 || !strings.HasPrefix(calls[0].Query, "project {{TERM_") {
+			t.Errorf("%s: the API saw %v", action, calls)
+		}
+	}
 }

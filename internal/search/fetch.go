@@ -3,49 +3,89 @@ package search
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
 	"mime"
+	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	"golang.org/x/net/html/charset"
+
+	"magpie/internal/provider"
 )
 
 const (
 	fetchTimeout = 30 * time.Second
+	dialTimeout  = 5 * time.Second
+	maxHeaders   = 256 << 10
 	maxPage      = 5 << 20 // bytes, decompressed
 	pageChunk    = 40_000  // characters in one answer
 )
 
-// Fetcher reads public web pages. It uses no proxy, which would resolve names
-// out of the guard's sight.
-type Fetcher struct{ client http.Client }
+// Fetcher reads public web pages. The zero value uses the system's network and
+// the environment's proxy.
+type Fetcher struct {
+	Proxy string // as the setting spells it
 
-// NewFetcher makes a Fetcher on a network.
-func NewFetcher(network Network) *Fetcher {
-	return &Fetcher{http.Client{Timeout: fetchTimeout, Transport: &http.Transport{
-		DialContext:            network.dialPublic,
+	// These stand in for the system's in tests.
+	lookup func(ctx context.Context, network, host string) ([]netip.Addr, error)
+	dial   dialFunc
+	roots  *x509.CertPool
+}
+
+// RoundTrip sends one request of a fetch, on a connection of its own.
+func (f Fetcher) RoundTrip(req *http.Request) (*http.Response, error) {
+	if f.dial == nil {
+		f.lookup, f.dial = net.DefaultResolver.LookupNetIP, (&net.Dialer{Timeout: dialTimeout}).DialContext
+	}
+	proxy, err := f.proxyFor(req)
+	if err != nil {
+		return nil, err
+	}
+	if proxy != nil {
+		f.dial = tunnel{proxy, f.dial, f.roots}.DialContext
+	}
+	return (&http.Transport{
+		DialContext:            f.dialPublic,
+		TLSClientConfig:        &tls.Config{RootCAs: f.roots},
 		ForceAttemptHTTP2:      true,
 		DisableKeepAlives:      true,
-		MaxResponseHeaderBytes: 256 << 10,
-	}}}
+		MaxResponseHeaderBytes: maxHeaders,
+	}).RoundTrip(req)
+}
+
+func (f Fetcher) proxyFor(req *http.Request) (via *url.URL, err error) {
+	switch f.Proxy {
+	case provider.Direct:
+	case "":
+		via, err = http.ProxyFromEnvironment(req)
+	default:
+		via, err = url.Parse(provider.ProxyURL(f.Proxy))
+	}
+	if err != nil {
+		return nil, errors.New("the proxy's address is not a URL") // err would quote its password
+	}
+	return via, nil
 }
 
 // Fetch returns a page as text, from a character on. A long page ends with the
 // offset to ask for next.
-func (f *Fetcher) Fetch(ctx context.Context, address string, offset int) (string, error) {
+func (f Fetcher) Fetch(ctx context.Context, address string, offset int) (string, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSpace(address), http.NoBody)
 	if err != nil || !isWeb(req.URL) {
 		return "", errors.New("the url must be a whole http or https address")
 	}
 	req.Header.Set("User-Agent", "Mozilla/5.0 (compatible; magpie)")
 	req.Header.Set("Accept", "text/markdown, text/html, text/*;q=0.9, */*;q=0.5")
-	resp, err := f.client.Do(req)
+	resp, err := (&http.Client{Timeout: fetchTimeout, Transport: f}).Do(req)
 	if err != nil {
 		return "", withoutURL(err)
 	}

@@ -28,7 +28,7 @@ type fakeWeb struct {
 
 const publicAddr = "203.0.113.7"
 
-func (f *fakeWeb) fetcher() *Fetcher { return NewFetcher(Network{Lookup: f.lookup, Dial: f.dial}) }
+func (f *fakeWeb) fetcher() Fetcher { return Fetcher{Proxy: "direct", lookup: f.lookup, dial: f.dial} }
 
 func (f *fakeWeb) lookup(_ context.Context, _, host string) (addrs []netip.Addr, _ error) {
 	f.mu.Lock()

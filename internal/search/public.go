@@ -7,25 +7,12 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
-	"time"
 )
-
-// Network is how a Fetcher finds and reaches hosts. The zero value is the
-// system's.
-type Network struct {
-	Lookup func(ctx context.Context, network, host string) ([]netip.Addr, error)
-	Dial   func(ctx context.Context, network, address string) (net.Conn, error)
-}
-
-const dialTimeout = 5 * time.Second
 
 // dialPublic connects only to public addresses. It dials the very address that
 // it checked, so a name cannot be made to resolve elsewhere in between, and
 // every redirect passes through it too.
-func (n Network) dialPublic(ctx context.Context, network, address string) (conn net.Conn, err error) {
-	if n.Lookup == nil {
-		n.Lookup, n.Dial = net.DefaultResolver.LookupNetIP, (&net.Dialer{Timeout: dialTimeout}).DialContext
-	}
+func (f Fetcher) dialPublic(ctx context.Context, network, address string) (conn net.Conn, err error) {
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
 		return nil, err
@@ -33,7 +20,7 @@ func (n Network) dialPublic(ctx context.Context, network, address string) (conn 
 	literal, err := netip.ParseAddr(host)
 	addrs := []netip.Addr{literal}
 	if err != nil {
-		if addrs, err = n.Lookup(ctx, "ip", host); err != nil || len(addrs) == 0 {
+		if addrs, err = f.lookup(ctx, "ip", host); err != nil || len(addrs) == 0 {
 			return nil, fmt.Errorf("the host %s was not found", host)
 		}
 	}
@@ -41,7 +28,7 @@ func (n Network) dialPublic(ctx context.Context, network, address string) (conn 
 		return nil, fmt.Errorf("%s is not a public address; loopback, private and link-local ones are refused", host)
 	}
 	for _, addr := range addrs {
-		if conn, err = n.Dial(ctx, network, net.JoinHostPort(addr.Unmap().String(), port)); err == nil {
+		if conn, err = f.dial(ctx, network, net.JoinHostPort(addr.Unmap().String(), port)); err == nil {
 			break
 		}
 	}
