@@ -152,6 +152,28 @@ func TestProseBesideTheMessagesIsRedacted(t *testing.T) {
 	checkNothingLeaked(t, r)
 }
 
+func TestMetadataAndTheAddressesOfMediaAreRedacted(t *testing.T) {
+	r := startRedacting(t)
+	const file = "https://cdn.example/4111111111111111/a.png?key=" // the number passes for a card's
+	fill := strings.NewReplacer("LINK", file+redactKey, "KEY", redactKey, "MAIL", redactMark+"@example.org").Replace
+	for path, body := range map[string]string{
+		"/v1/messages": `{"model":"to-anthropic/m","max_tokens":99,"metadata":{"user_id":"{\"account\":\"MAIL\"}"},"messages":[
+			{"role":"user","content":[{"type":"document","title":"MAIL","source":{"type":"url","url":"LINK"}}]}]}`,
+		"/v1/chat/completions": `{"model":"to-chat/m","user":"MAIL","store":true,"metadata":{"MAIL":"KEY"},"messages":[{"role":"user","content":[
+			{"type":"image_url","image_url":{"url":"LINK"}},{"type":"file","file":{"filename":"MAIL","file_data":"data:application/pdf;base64,JVBERg=="}}]}]}`,
+		"/v1/responses": `{"model":"to-responses/m","safety_identifier":"MAIL","client_metadata":{"remote":"KEY"},
+			"input":[{"role":"user","content":[{"type":"input_image","image_url":"LINK"}]}]}`,
+		"/v1beta/models/to-gemini/m:generateContent": `{"contents":[{"role":"user","parts":[{"fileData":{"mimeType":"image/png","fileUri":"LINK"}}]}]}`,
+	} {
+		reply := r.Post(path, fill(body))
+		sent := r.Vendor.Requests(fakevendor.Generate)
+		if reply.Status != 200 || !strings.Contains(string(sent[len(sent)-1].Body), file+"{{API_KEY_") {
+			t.Errorf("%s: %d %s", path, reply.Status, reply.Body)
+		}
+	}
+	checkNothingLeaked(t, r)
+}
+
 func TestAClassifierGetsNoSecret(t *testing.T) {
 	r := startRedacting(t)
 	_, err := r.AddGroup(t.Context(), "g", []app.Pair{{Key: "models", Value: "to-chat/m,to-gemini/m"}, {Key: "classifier", Value: "to-anthropic/m"}})

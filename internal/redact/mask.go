@@ -90,6 +90,9 @@ func (m *masking) find(id uint64, search search) {
 		hits := m.memo.scan(m.unescaper, p, id, search)
 		p.matches = slices.Grow(p.matches, len(hits))
 		for _, h := range hits {
+			if p.URL && (h.kind == Phone || h.kind == Card || h.kind == ID) {
+				continue // a file's number can pass for one, and masking it would break the link
+			}
 			if text := p.valueAt(h); len(m.allowed) == 0 || !m.allowed[string(bytes.ToLower(text))] {
 				p.matches = append(p.matches, match{h.start, h.end, h.nested, m.note(text, h.kind)})
 			}

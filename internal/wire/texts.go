@@ -10,6 +10,7 @@ type Prose struct {
 	Offset int  // where Text starts in the body
 	Member Text // the member that it is the value of, inside arguments or a result
 	JSON   bool // Text is itself JSON, as Chat's arguments are, so escaped twice
+	URL    bool // Text is the address of an image or a file
 }
 
 // structural names the members of an opaque part that hold no prose.
@@ -19,8 +20,9 @@ var structural = []string{
 }
 
 // EachProse visits the prose of a request as it was decoded: prompts, tool
-// descriptions, arguments, results and unsigned reasoning, in no set order. It
-// passes over ids, tool names, schemas, signed reasoning and media.
+// descriptions, arguments, results, unsigned reasoning, metadata, and the names
+// and addresses of media, in no set order. It passes over ids, tool names,
+// schemas, signed reasoning and the media themselves.
 func (r *Request) EachProse(visit func(Prose)) {
 	w := proseWalk{body: r.Src.Buffer(), visit: visit}
 	w.parts(r.System)
@@ -38,6 +40,8 @@ func (r *Request) EachProse(visit func(Prose)) {
 			w.asides(member)
 		case "prediction", "prompt", "stop", "stop_sequences":
 			w.strings(nil, member, structural)
+		case "metadata", "client_metadata", "labels", "user", "safety_identifier":
+			w.strings(nil, member, nil)
 		case "tools":
 			for tool := range member.Items() {
 				if tool.Get("tools").Exists() { // a namespace
@@ -86,6 +90,9 @@ func (w *proseWalk) parts(parts []Part) {
 			w.strings(nil, p.Input, nil)
 		case p.Kind == PartOpaque, p.Kind == PartSearch:
 			w.strings(nil, p.Src, structural)
+		case p.Media != nil:
+			w.text(Prose{Text: p.Media.URL, URL: true})
+			w.text(Prose{Text: p.Media.Filename})
 		case p.Kind == PartResult:
 			w.parts(p.Content)
 		case p.Kind == PartReasoning && len(p.Signature) > 0:
