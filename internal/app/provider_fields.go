@@ -62,6 +62,7 @@ func providerFields() []providerField {
 		countField("rpm", "maxRPM", func(c *providerConfig) *int { return &c.MaxRPM }),
 		countField("queue", "queueLimit", func(c *providerConfig) *int { return &c.QueueLimit }),
 		countField("queue.wait", "queueWait", func(c *providerConfig) *int { return &c.QueueWait }),
+		switchField("per-model", true, func(c *providerConfig) *bool { return &c.PerModel }),
 		{name: "price.rate", stored: "priceRate", get: getPriceRate, set: setPriceRate},
 		{name: "search", get: getSearches, set: setSearches},
 		switchField("unmasked", true, func(c *providerConfig) *bool { return &c.Unredacted }),

@@ -132,7 +132,7 @@ func (a *App) readAccount(ctx context.Context, p *provider.Provider, account *pr
 		q.Error = "the vendor has not answered yet"
 	}
 	switch {
-	case account.Quota == nil:
+	case account.Quota == nil && q.ReadAt.IsZero():
 	case account.Subscription:
 		q.Kind = "subscription"
 	case len(q.Windows) > 0 || q.Plan != "":

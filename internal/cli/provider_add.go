@@ -30,6 +30,7 @@ const providerFieldsHelp = `Fields (an empty value clears one):
   routing= stays= how its accounts are ordered, and how long a conversation keeps one
   fallback=p/m,…  models to try when all its accounts fail
   cap= concurrency= rpm= queue= queue.wait=   limits on each account
+  per-model=yes   those limits, but for the cap, count each model apart
   search=yes|no   it runs hosted web searches itself
   unmasked=yes    it may see text that redaction would mask
   listed=no  off=yes`

@@ -19,6 +19,8 @@ func (c *Config) Apply(base *Provider) *Provider {
 		Fallback: c.Fallback, Cap: c.Cap,
 		MaxConcurrency: cmp.Or(c.MaxConcurrency, base.MaxConcurrency), MaxRPM: cmp.Or(c.MaxRPM, base.MaxRPM),
 		QueueLimit: c.QueueLimit, QueueWait: time.Duration(c.QueueWait) * time.Second,
+		// A plugin's own limit is always on the whole account.
+		ConcurrencyPerModel: c.PerModel && c.MaxConcurrency > 0, RPMPerModel: c.PerModel && c.MaxRPM > 0,
 		Searches: base.Searches, Unredacted: c.Unredacted,
 	}
 	if c.Searches != nil {

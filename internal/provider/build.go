@@ -49,11 +49,15 @@ func (b *Builder) Build(c *Config) *Provider {
 func (b *Builder) account(c *Config, key Key) *Account {
 	id, name := key.identity()
 	transport := b.transport(c, key)
-	return &Account{
+	a := &Account{
 		ID: id, Name: name, Off: key.Off, Weight: key.Weight, Only: key.Protocol,
-		Subscription: transport.auth == catalog.AuthCaller,
-		Transport:    transport, Quota: transport.balanceReader(c),
+		Transport: transport, Quota: transport.balanceReader(c),
 	}
+	if transport.auth == catalog.AuthCaller {
+		reporting := &reportingTransport{keyTransport: transport}
+		a.Subscription, a.Transport, a.TakeReport = true, reporting, reporting.takeReport
+	}
+	return a
 }
 
 // identity is the id and name of the key's account.

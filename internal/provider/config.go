@@ -100,6 +100,7 @@ type Config struct {
 	QueueLimit     int      `json:"queueLimit,omitzero"`
 	QueueWait      int      `json:"queueWait,omitzero"` // seconds
 	MaxRPM         int      `json:"maxRPM,omitzero"`
+	PerModel       bool     `json:"perModel,omitzero"` // the four above count for each model apart
 
 	Searches   *bool `json:"searches,omitzero"` // nil leaves it to the preset or plugin
 	Unredacted bool  `json:"unredacted,omitzero"`

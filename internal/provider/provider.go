@@ -43,6 +43,8 @@ type Provider struct {
 	// Limits on each account; 0 is unbounded.
 	MaxConcurrency, QueueLimit, MaxRPM int
 	QueueWait                          time.Duration
+	// Whether each of an account's models has that limit to itself.
+	ConcurrencyPerModel, RPMPerModel bool
 
 	Searches   bool // runs hosted web searches itself
 	Unredacted bool // is trusted with unmasked text
@@ -124,6 +126,9 @@ type Account struct {
 	Transport http.RoundTripper
 	// Quota reads the account's allowance. It is nil if there is none to read.
 	Quota func(context.Context) (*Quota, error)
+	// TakeReport gives the allowance that a reply has told since the last call,
+	// or nil. It is itself nil unless the vendor tells it that way.
+	TakeReport func() *Quota
 }
 
 // Call tells an account's Transport what a request is for.

@@ -44,7 +44,7 @@ func MaskAddress(address string) string {
 // on to the agent. The Transport cannot do it for one that came compressed, or
 // under status 200.
 func (a *Account) HideSecrets(err *wire.Error) {
-	t, ok := a.Transport.(*keyTransport)
+	t, ok := a.Transport.(interface{ hider() *strings.Replacer })
 	if !ok {
 		return
 	}

@@ -48,6 +48,7 @@ func (s *seatState) resting(now instant) *rest {
 // Failed records a try that failed. It says whether another seat could do
 // better, and how long this one now rests.
 func (r *Router) Failed(_ *Plan, seat *Seat, err *wire.Error) (next bool, pause time.Duration) {
+	seat.learnFromReply()
 	switch err.Fault {
 	case wire.FaultRequest, wire.FaultOverflow, wire.FaultCanceled:
 		return false, 0
@@ -137,6 +138,7 @@ func restFor(err *wire.Error, seat *seatState, strikes int, now instant) time.Du
 
 // Served records a reply: the seat is well again, and has the conversation.
 func (r *Router) Served(plan *Plan, seat *Seat, outcome Outcome) {
+	seat.learnFromReply()
 	now, state := clock(), seat.state
 	endRest(&state.rest, seat.started)
 	endRest(&state.account.rest, seat.started)

@@ -17,7 +17,8 @@ type rank struct {
 
 // Classes of seat, in the order they are tried.
 const (
-	classHealthy = iota
+	classUnread = iota - 1
+	classHealthy
 	classUnknown
 	classLow
 	classSpent
@@ -81,6 +82,9 @@ type smart struct{}
 
 func (smart) Order(_ Pool, seats []Standing) []int {
 	return sorted(seats, func(s *Standing) rank {
+		if s.unread {
+			return rank{class: classUnread}
+		}
 		if !s.Known {
 			return rank{class: classUnknown}
 		}

@@ -17,8 +17,7 @@ const (
 	statusClientClosed = 499
 )
 
-// gate holds one account to its provider's limits. Vendors count by the key,
-// so all of an account's models pass through the same gate.
+// gate holds an account, or one model on it, to its provider's limits.
 type gate struct {
 	mu      sync.Mutex
 	limit   int
@@ -27,20 +26,28 @@ type gate struct {
 	sends   []instant // the last minute's, and those promised, in order
 }
 
+func (s *seatState) gateFor(perModel bool) *gate {
+	if perModel && s.remembered { // or each new name for it would get a new gate
+		return &s.gate
+	}
+	return &s.account.gate
+}
+
 func releaseNothing() {}
 
 // Acquire waits until the seat may take another request. Call release once the
 // try has ended. A refusal may be given to Failed, and rests nobody.
 func (r *Router) Acquire(ctx context.Context, seat *Seat) (release func(), err *wire.Error) {
-	p, g := seat.Provider, &seat.state.account.gate
+	p := seat.Provider
 	release = releaseNothing
 	if p.MaxConcurrency > 0 {
+		g := seat.state.gateFor(p.ConcurrencyPerModel)
 		if err = g.enter(ctx, p); err == nil {
 			release = sync.OnceFunc(g.leave)
 		}
 	}
 	if p.MaxRPM > 0 && err == nil {
-		err = g.pace(ctx, p)
+		err = seat.state.gateFor(p.RPMPerModel).pace(ctx, p)
 	}
 	if seat.refusal = err; err != nil {
 		release()

@@ -25,6 +25,12 @@ func TestLimits(t *testing.T) {
 		{"leaving the queue", func(p *provider.Provider) { p.MaxConcurrency = 1 }, 2, "[0s 499@5s 10s 20s 30s]"},
 		{"rate", func(p *provider.Provider) { p.MaxRPM = 2 }, 0, "[0s 0s 1m0s 1m0s 2m0s]"},
 		{"rate beyond patience", func(p *provider.Provider) { p.MaxRPM = 1 }, 2, "[0s 499@5s 2m0s 429@0s 429@0s]"},
+		{"at once, for each model", func(p *provider.Provider) { p.MaxConcurrency, p.ConcurrencyPerModel = 1, true }, 0, "[0s 0s 10s 10s 20s]"},
+		{"rate, for each model", func(p *provider.Provider) { p.MaxRPM, p.RPMPerModel = 1, true }, 0, "[0s 0s 1m0s 1m0s 2m0s]"},
+		{"a plugin's limit stays on the account", func(p *provider.Provider) {
+			applied := (&provider.Config{PerModel: true}).Apply(&provider.Provider{MaxConcurrency: 1})
+			p.MaxConcurrency, p.ConcurrencyPerModel = applied.MaxConcurrency, applied.ConcurrencyPerModel
+		}, 0, "[0s 10s 20s 30s 40s]"},
 		{"both", func(p *provider.Provider) { p.MaxConcurrency, p.MaxRPM = 1, 3 }, 0, "[0s 10s 20s 1m0s 1m10s]"},
 	} {
 		onFakeClock(t, c.name, func(t *testing.T) {

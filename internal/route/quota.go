@@ -68,10 +68,14 @@ func metered(p *provider.Provider, a *provider.Account) bool {
 // reading is younger than maxAge. It is nil if there is none to read, or if
 // ctx ends before the first.
 func (r *Router) Read(ctx context.Context, p *provider.Provider, a *provider.Account, maxAge time.Duration) *Reading {
-	if a.Quota == nil {
+	state := r.accountState(p, a)
+	switch {
+	case a.Quota != nil:
+	case a.TakeReport != nil:
+		return state.reading.Load()
+	default:
 		return nil
 	}
-	state := r.accountState(p, a)
 	if last := state.reading.Load(); last == nil || clock().sub(instantOf(last.At)) >= maxAge {
 		select {
 		case <-r.refresh(state, a).done:
@@ -118,15 +122,31 @@ func (r *Router) refresh(state *accountState, a *provider.Account) *refresh {
 		defer close(pending.done)
 		ctx, cancel := context.WithTimeout(r.background, readingTimeout)
 		defer cancel()
-		state.learn(a.Quota(ctx))
+		quota, err := a.Quota(ctx)
+		state.mu.Lock()
+		defer state.mu.Unlock()
+		state.refreshing = nil
+		state.learn(quota, err)
 	}()
 	return pending
 }
 
-func (a *accountState) learn(quota *provider.Quota, err error) {
+// learnFromReply takes in the allowance that the seat's latest reply told.
+func (s *Seat) learnFromReply() {
+	if s.Account.TakeReport == nil {
+		return
+	}
+	a := s.state.account
+	a.tried.Store(true)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.refreshing = nil
+	if quota := s.Account.TakeReport(); quota != nil {
+		a.learn(quota, nil)
+	}
+}
+
+// learn stores a reading. The caller holds a.mu.
+func (a *accountState) learn(quota *provider.Quota, err error) {
 
 	last, next := a.reading.Load(), &Reading{At: time.Now()}
 	if quota != nil {

@@ -26,6 +26,7 @@ type accountState struct {
 	rest       atomic.Pointer[rest]
 	reading    atomic.Pointer[Reading]
 	lastServed atomic.Int64
+	tried      atomic.Bool // kept only if its replies tell its allowance
 	gate       gate
 
 	mu         sync.Mutex
@@ -40,6 +41,9 @@ type seatState struct {
 	model   string
 	rest    atomic.Pointer[rest]
 	gauge   atomic.Pointer[gauge]
+	gate    gate
+
+	remembered bool // it is among its account's seats
 
 	mu         sync.Mutex
 	tokens     float64 // as of tokensAt
@@ -66,7 +70,7 @@ func (r *Router) seatState(p *provider.Provider, a *provider.Account, model stri
 	if seat == nil {
 		seat = &seatState{account: account, key: p.ID + "/" + a.ID + "/" + model, model: model}
 		if len(account.seats) < maxModelsRemembered {
-			account.seats[model] = seat
+			account.seats[model], seat.remembered = seat, true
 		}
 	}
 	return seat

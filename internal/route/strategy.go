@@ -43,6 +43,7 @@ type Standing struct {
 	Resting      bool
 	Current      bool // the conversation's last reply came from it
 
+	unread          bool // only a request can tell its allowance, and it has had none
 	measured, stale bool
 	seconds         float64 // for a typical reply
 	gauge           *gauge

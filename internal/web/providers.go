@@ -118,7 +118,10 @@ func providerValues(p *app.ProviderInfo) shown {
 	}
 	values["id"] = p.ID
 	values["routing"], values["stays"] = cmp.Or(values["routing"], "smart"), cmp.Or(values["stays"], "auto")
-	values["listed"], values["unmasked"] = strconv.FormatBool(!p.Unlisted), strconv.FormatBool(values["unmasked"] != "")
+	values["listed"] = strconv.FormatBool(!p.Unlisted)
+	for _, toggle := range []string{"unmasked", "per-model"} {
+		values[toggle] = strconv.FormatBool(values[toggle] != "")
+	}
 	return values
 }
 

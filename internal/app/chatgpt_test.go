@@ -1,14 +1,17 @@
 package app_test
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"magpie/internal/app"
 	"magpie/internal/app/apptest"
+	"magpie/internal/fakevendor"
 )
 
 func TestCodexGetsItsPlansOwnModelList(t *testing.T) {
@@ -41,6 +44,39 @@ func TestCodexGetsItsPlansOwnModelList(t *testing.T) {
 		reply := r.Get("/v1/models?client_version=1.2.3", "Authorization: Bearer "+c.key, "User-Agent: "+c.agent, "ChatGPT-Account-Id: account-1")
 		if reply.Status != c.status || !strings.Contains(reply.Body, c.want) {
 			t.Errorf("%s: got %d %s", c.name, reply.Status, reply.Body)
+		}
+	}
+}
+
+func TestAPlanThatTellsItsAllowanceInRepliesLeadsOnce(t *testing.T) {
+	for used, want := range map[string]string{"20": "chatgpt chatgpt", "95.5": "chatgpt mock", "": "chatgpt mock", "NaN": "chatgpt mock"} {
+		r := apptest.Start(t)
+		backend := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+			w.Header().Set("X-Codex-Primary-Used-Percent", used)
+			w.Header().Set("X-Codex-Primary-Window-Minutes", "300")
+			w.Header().Set("X-Codex-Primary-Reset-At", fmt.Sprint(time.Now().Add(time.Hour).Unix()))
+			r.Vendor.ServeHTTP(w, req)
+		}))
+		t.Cleanup(backend.Close)
+		_, err := r.AddProvider(t.Context(), app.NewProvider{Name: "chatgpt", Fields: []app.Pair{
+			{Key: "responses", Value: fakevendor.BaseURL(backend.URL, fakevendor.Responses)}, {Key: "models", Value: "m"},
+		}})
+		r.Must(err)
+		_, err = r.AddGroup(t.Context(), "g", []app.Pair{{Key: "models", Value: "mock/a,chatgpt/m"}, {Key: "stays", Value: "off"}})
+		r.Must(err)
+
+		var served []string
+		for range 2 {
+			reply := r.Post("/v1/responses", `{"model":"g","input":"hi","stream":true}`, "Authorization: Bearer eyJhbGciOiJSUzI1NiJ9.e30.c2ln", "User-Agent: codex_cli_rs/1.2.3")
+			served = append(served, reply.Header.Get("X-Magpie-Provider"))
+		}
+		if got := strings.Join(served, " "); got != want {
+			t.Errorf("at %q%%, served by %s, want %s", used, got, want)
+		}
+		accounts, err := r.AccountStates(t.Context(), "chatgpt", 0)
+		r.Must(err)
+		if shown := app.WithQuotas(accounts); used == "20" && (len(shown) != 1 || shown[0].Windows[0].Name != "5h" || *shown[0].Windows[0].Used != 20) {
+			t.Errorf("the quotas are %+v", shown)
 		}
 	}
 }
