@@ -1,12 +1,13 @@
 package access
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"strconv"
 	"strings"
 	"time"
+
+	"magpie/internal/store"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -34,30 +35,22 @@ type FormerName struct {
 	Until time.Time `json:"until"`
 }
 
-// FieldError is a refused value, with the name of its field.
-type FieldError struct {
-	Field string
-	Err   error
-}
-
-func (e *FieldError) Error() string { return e.Field + ": " + e.Err.Error() }
-
 // Validate refuses a limit that could not be enforced.
 func (l *Limit) Validate() error {
 	switch _, isLength := l.length(); {
 	case !isLength && l.Period != "day" && l.Period != "week" && l.Period != "month" && l.Period != "total":
-		return &FieldError{"period", fmt.Errorf("%q is not day, week, month, total, or a length such as 5h or 7d", l.Period)}
+		return store.Invalid("period", "%q is not day, week, month, total, or a length such as 5h or 7d", l.Period)
 	case l.Tokens < 0:
-		return &FieldError{"tokens", errors.New("must be above 0")}
+		return store.Invalid("tokens", "must be above 0")
 	case l.Cost < 0 || math.IsNaN(l.Cost) || math.IsInf(l.Cost, 0):
-		return &FieldError{"cost", errors.New("must be an amount in USD above 0")}
+		return store.Invalid("cost", "must be an amount in USD above 0")
 	case l.Tokens == 0 && l.Cost == 0:
-		return &FieldError{"tokens", errors.New("a limit needs tokens, a cost or both, above 0")}
+		return store.Invalid("tokens", "a limit needs tokens, a cost or both, above 0")
 	case strings.HasPrefix(l.Model, "group/") || strings.HasPrefix(l.Model, "auto/"):
-		return &FieldError{"model", errors.New("a limit counts the model that answered, so name provider/model or provider/*, not a group")}
+		return store.Invalid("model", "a limit counts the model that answered, so name provider/model or provider/*, not a group")
 	case l.Model != "":
 		if err := CheckEntry(l.Model); err != nil {
-			return &FieldError{"model", err}
+			return store.Invalid("model", "%v", err)
 		}
 	}
 	return nil

@@ -3,13 +3,14 @@ package access
 import (
 	"crypto/rand"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"magpie/internal/store"
 )
 
 const maxKeyName = 64
@@ -30,9 +31,9 @@ func (ring *Keyring) Find(idOrName string) *Key {
 func (ring *Keyring) Add(name, chosen string, now time.Time) (key *Key, secret string, err error) {
 	switch name = strings.TrimSpace(name); {
 	case name == "" || utf8.RuneCountInString(name) > maxKeyName || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
-		return nil, "", &FieldError{"name", fmt.Errorf("must be 1 to %d printable characters", maxKeyName)}
+		return nil, "", store.Invalid("name", "must be 1 to %d printable characters", maxKeyName)
 	case ring.Find(name) != nil:
-		return nil, "", &FieldError{"name", fmt.Errorf("there is already a key named %q", name)}
+		return nil, "", store.Invalid("name", "there is already a key named %q", name)
 	}
 	var id [4]byte
 	_, _ = rand.Read(id[:]) // never fails
@@ -50,10 +51,10 @@ func (ring *Keyring) Rotate(key *Key, chosen string) (secret string, err error) 
 		secret = newSecret()
 	}
 	if len(secret) < minSecret || len(secret) > maxSecret || strings.ContainsFunc(secret, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return "", &FieldError{"key", fmt.Errorf("must be %d to %d printable ASCII characters, with no spaces", minSecret, maxSecret)}
+		return "", store.Invalid("key", "must be %d to %d printable ASCII characters, with no spaces", minSecret, maxSecret)
 	}
 	if h := NewPolicy(Config{Keys: *ring}).holderOf(secret); h != nil && !h.removed {
-		return "", &FieldError{"key", errors.New("that secret is already in use")}
+		return "", store.Invalid("key", "that secret is already in use")
 	}
 	ring.withdraw(key)
 	key.Hash, key.Masked = hashSecret(secret), maskSecret(secret)
@@ -107,7 +108,7 @@ func (key *Key) SetLimit(limit Limit, beside bool, now time.Time) error {
 		limits = append(slices.DeleteFunc(slices.Clone(key.Limits), same), limit)
 	}
 	if len(limits) > MaxLimits {
-		return &FieldError{"period", fmt.Errorf("a key can have %d limits at most", MaxLimits)}
+		return store.Invalid("period", "a key can have %d limits at most", MaxLimits)
 	}
 	key.Limits = limits
 	return nil

@@ -3,7 +3,6 @@ package app
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"sync"
@@ -49,7 +48,7 @@ func (a *App) readKeyring() (access.Keyring, error) {
 		return ring, err
 	}
 	if err := ring.Validate(); err != nil {
-		return ring, fmt.Errorf("%s: %w", a.Dir.Path(access.KeyringFile), err)
+		return ring, a.Dir.Faulty(access.KeyringFile, err)
 	}
 	return ring, nil
 }

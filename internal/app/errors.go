@@ -3,20 +3,22 @@ package app
 import (
 	"errors"
 	"fmt"
+
+	"magpie/internal/store"
 )
 
-// FieldError refuses an input and names the field at fault, so that a form
-// can show the reason beside it.
-type FieldError struct {
-	Field  string `json:"field"`
-	Reason string `json:"reason"`
-}
-
-func (e *FieldError) Error() string { return e.Field + ": " + e.Reason }
+// FieldError refuses an input, and names the field at fault.
+type FieldError = store.FieldError
 
 // Invalid returns a *FieldError.
-func Invalid(field, format string, args ...any) error {
-	return &FieldError{field, fmt.Sprintf(format, args...)}
+func Invalid(field, format string, args ...any) error { return store.Invalid(field, format, args...) }
+
+// blame names the field that err is about, unless err names one already.
+func blame(field string, err error) error {
+	if _, named := errors.AsType[*FieldError](err); named || err == nil {
+		return err
+	}
+	return Invalid(field, "%v", err)
 }
 
 // ErrNotFound matches, by errors.Is, any error about a name that is not there.

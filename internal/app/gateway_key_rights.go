@@ -24,7 +24,7 @@ type KeyLimit struct {
 func (a *App) SetKeyLimit(ctx context.Context, id string, l KeyLimit) error {
 	limit := access.Limit{Period: l.Period, Tokens: l.Tokens, Cost: l.Cost, Model: l.Model, CacheReads: l.CacheReads}
 	if err := limit.Validate(); err != nil {
-		return keyFieldError(err)
+		return err
 	}
 	if l.Model != "" {
 		// A misspelt model would leave the real one unlimited.

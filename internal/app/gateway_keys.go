@@ -98,7 +98,7 @@ func (a *App) RotateGatewayKey(ctx context.Context, id, chosen string) (IssuedKe
 
 func (a *App) issueKey(ctx context.Context, issue func(*access.Keyring) (*access.Key, string, error)) (IssuedKey, error) {
 	var issued IssuedKey
-	err := a.saveKeyring(func(ring *access.Keyring) error {
+	err := store.Update(a.Dir, access.KeyringFile, func(ring *access.Keyring) error {
 		key, secret, err := issue(ring)
 		if err == nil {
 			issued = IssuedKey{key.ID, key.Name, secret}
@@ -120,7 +120,7 @@ func (a *App) RemoveGatewayKey(ctx context.Context, id string) error {
 }
 
 func (a *App) editKey(ctx context.Context, id string, edit func(*access.Keyring, *access.Key) error) error {
-	err := a.saveKeyring(func(ring *access.Keyring) error {
+	err := store.Update(a.Dir, access.KeyringFile, func(ring *access.Keyring) error {
 		key := ring.Find(id)
 		if key == nil {
 			return noGatewayKey(id)
@@ -131,17 +131,6 @@ func (a *App) editKey(ctx context.Context, id string, edit func(*access.Keyring,
 		return err
 	}
 	return a.reload(ctx)
-}
-
-func (a *App) saveKeyring(edit func(*access.Keyring) error) error {
-	return keyFieldError(store.Update(a.Dir, access.KeyringFile, edit))
-}
-
-func keyFieldError(err error) error {
-	if refused, ok := errors.AsType[*access.FieldError](err); ok {
-		return blame(refused.Field, refused.Err)
-	}
-	return err
 }
 
 func noGatewayKey(id string) error {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"magpie/internal/provider"
 	"magpie/internal/route"
 	"magpie/internal/wire"
 )
@@ -176,8 +177,8 @@ func (e *groupEdit) setWeights(text string) error {
 	for i, entry := range entries {
 		cut := strings.LastIndexAny(entry, "=:")
 		weight, err := strconv.Atoi(entry[cut+1:])
-		if err != nil || weight < 1 || weight > route.MaxWeight {
-			return fmt.Errorf("%q needs a whole number from 1 to %d, as in a/m=3", entry, route.MaxWeight)
+		if err != nil || weight < 1 || weight > provider.MaxWeight {
+			return fmt.Errorf("%q needs a whole number from 1 to %d, as in a/m=3", entry, provider.MaxWeight)
 		}
 		var member route.Member
 		switch {

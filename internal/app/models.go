@@ -137,8 +137,8 @@ func (a *App) SetModel(ctx context.Context, name string, fields []Pair) error {
 			if err := setModelField(c, model, field.Key, strings.TrimSpace(field.Value)); err != nil {
 				return blame(field.Key, err)
 			}
-			if bad, ok := errors.AsType[*provider.ConfigError](c.Check()); ok {
-				return blame(field.Key, bad.Err)
+			if bad, ok := errors.AsType[*FieldError](c.Check()); ok {
+				return Invalid(field.Key, "%s", bad.Reason)
 			}
 			if !served && field.Value != "" && (len(c.Models) > 0 || c.NoModels) { // a new alias
 				c.Models, c.NoModels, served = append(c.Models, model), false, true

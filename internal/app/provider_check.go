@@ -7,23 +7,20 @@ import (
 	"strings"
 
 	"magpie/internal/catalog"
-	"magpie/internal/provider"
 	"magpie/internal/route"
 )
 
 // checkProvider is Config.Check with the field named as the user types it.
 func checkProvider(c *providerConfig) error {
 	err := c.Check()
-	bad, ok := errors.AsType[*provider.ConfigError](err)
-	if !ok {
-		return err
-	}
-	for _, field := range providerFields() {
-		if field.stored == bad.Field {
-			return blame(field.name, bad.Err)
+	if bad, ok := errors.AsType[*FieldError](err); ok {
+		for _, field := range providerFields() {
+			if field.stored == bad.Field {
+				return Invalid(field.name, "%s", bad.Reason)
+			}
 		}
 	}
-	return blame(bad.Field, bad.Err)
+	return err
 }
 
 // checkProviderLinks checks those of the pairs that name something else.

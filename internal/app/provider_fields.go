@@ -16,7 +16,7 @@ import (
 // An empty value clears it.
 type providerField struct {
 	name   string
-	stored string // its name in a provider.ConfigError, where that differs
+	stored string // its name in providers.json, where that differs
 	own    bool   // a plugin decides this for its providers
 	get    func(*provider.Config) string
 	set    func(*provider.Config, string) error

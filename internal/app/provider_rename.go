@@ -51,7 +51,7 @@ func (a *App) followRename(ctx context.Context, was, now string) error {
 		return name
 	}
 	return errors.Join(
-		a.saveKeyring(func(ring *access.Keyring) error {
+		store.Update(a.Dir, access.KeyringFile, func(ring *access.Keyring) error {
 			ring.Rename(rename, time.Now().Truncate(time.Millisecond))
 			return nil
 		}),

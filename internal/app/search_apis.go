@@ -65,8 +65,8 @@ func (a *App) SearchSetup(ctx context.Context) (SearchSetup, error) {
 // secrets or env:NAME references, between commas.
 func (a *App) AddSearchAPI(ctx context.Context, api, keys, address string) error {
 	added := search.Service{API: api, Key: strings.Join(ParseList(keys), ","), URL: strings.TrimSpace(address)}
-	if field, err := added.Check(); err != nil {
-		return blame(field, err)
+	if err := added.Check(); err != nil {
+		return err
 	}
 	return a.editSearches(ctx, api, func(doc *searchDocument, at int) error {
 		if at < 0 {
@@ -118,8 +118,8 @@ func (a *App) readSearches() ([]search.Service, error) {
 		return nil, err
 	}
 	for i := range doc.Searches {
-		if field, err := doc.Searches[i].Check(); err != nil {
-			return nil, fmt.Errorf("%s: searches[%d]: %w", a.Dir.Path(provider.File), i, blame(field, err))
+		if err := doc.Searches[i].Check(); err != nil {
+			return nil, a.Dir.Faulty(provider.File, fmt.Errorf("searches[%d]: %w", i, err))
 		}
 	}
 	order := search.APINames()

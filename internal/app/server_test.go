@@ -138,3 +138,21 @@ func TestParseCount(t *testing.T) {
 		}
 	}
 }
+
+// A form shows a field's error without its file, and the refresh of agents passes over one.
+func TestAFaultyDocumentIsNamedAndBlamesNoInput(t *testing.T) {
+	for name, content := range map[string]string{
+		"settings.json":    `{"classifyTimeout":0}`,
+		"providers.json":   `{"searches":[{"api":"nobody"}]}`,
+		"caller-keys.json": `{"keys":[{"id":"a","limits":[{"period":"often"}]}]}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := apptest.Start(t)
+			r.WriteConfig(name, content)
+			err := r.Command().SetSettings(t.Context(), map[string]string{"theme": "dark"})
+			if err == nil || !strings.Contains(err.Error(), r.Dir.Path(name)) || errors.As(err, new(*app.FieldError)) {
+				t.Errorf("got %v", err)
+			}
+		})
+	}
+}

@@ -3,8 +3,6 @@ package app
 import (
 	"bytes"
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -119,7 +117,7 @@ func (a *App) loadSettings() (Settings, error) {
 	}
 	for _, key := range SettingKeys() {
 		if err := settingTable[key].check(settings); err != nil {
-			return nil, fmt.Errorf("%s: %w", a.Dir.Path(settingsFile), blame(key, err))
+			return nil, a.Dir.Faulty(settingsFile, blame(key, err))
 		}
 	}
 	return settings, nil
@@ -135,12 +133,4 @@ func findSetting(key string) (anySetting, error) {
 		return s, nil
 	}
 	return nil, NotFound("there is no setting %q; `magpie settings` lists them", key)
-}
-
-// blame names the field that err is about, unless err names one already.
-func blame(field string, err error) error {
-	if _, named := errors.AsType[*FieldError](err); named || err == nil {
-		return err
-	}
-	return Invalid(field, "%v", err)
 }

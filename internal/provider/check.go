@@ -9,28 +9,23 @@ import (
 	"unicode"
 
 	"magpie/internal/catalog"
+	"magpie/internal/store"
 	"magpie/internal/wire"
 )
-
-// ConfigError names the field of a Config that is at fault, as it is stored.
-type ConfigError struct {
-	Field string
-	Err   error
-}
-
-func (e *ConfigError) Error() string { return e.Field + ": " + e.Err.Error() }
 
 // reservedIDs start model names that are not a provider's.
 var reservedIDs = []string{"group", "auto", "magpie"}
 
-const maxWeight = 1000
+// MaxWeight is the largest weight that an account or a group's member may have.
+const MaxWeight = 1000
 
-// Check refuses a Config that cannot be built. Its errors quote no secret.
+// Check refuses a Config that cannot be built. Its error is a
+// *store.FieldError that names the field as it is stored, and quotes no secret.
 func (c *Config) Check() error {
 	var first error
 	check := func(field string, err error) {
 		if first == nil && err != nil {
-			first = &ConfigError{field, err}
+			first = store.Invalid(field, "%v", err)
 		}
 	}
 	if !c.Plugin {
@@ -47,7 +42,7 @@ func (c *Config) Check() error {
 		check("accountProxies", CheckProxy(proxy))
 	}
 	for _, weight := range c.AccountWeights {
-		check("weight", inRange(weight, maxWeight))
+		check("weight", inRange(weight, MaxWeight))
 	}
 	check("cap", inRange(c.Cap, 99))
 	check("maxConcurrency", inRange(c.MaxConcurrency, 1e6))
@@ -107,7 +102,7 @@ func (c *Config) checkKeys(check func(string, error)) {
 	seen := map[string]bool{}
 	for _, key := range c.AllKeys() {
 		check("key", key.check())
-		check("weight", inRange(key.Weight, maxWeight))
+		check("weight", inRange(key.Weight, MaxWeight))
 		check("protocol", c.checkAPI(key.Protocol))
 		if c.preset().Auth == catalog.AuthCaller {
 			check("key", fmt.Errorf("%s takes no key: it forwards the agent's own sign-in", c.Preset))

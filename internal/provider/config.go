@@ -34,7 +34,7 @@ func Load(dir *store.Dir) (*Document, error) {
 			return nil, fmt.Errorf("%s: two providers have the id %q", dir.Path(File), c.ID)
 		}
 		if err := c.Check(); err != nil {
-			return nil, fmt.Errorf("%s: provider %s: %s", dir.Path(File), c.ID, err.Error())
+			return nil, dir.Faulty(File, fmt.Errorf("provider %s: %w", c.ID, err))
 		}
 	}
 	return &doc, nil

@@ -23,9 +23,6 @@ const (
 // EffortAuto lets a group's classifier choose the effort of each turn.
 const EffortAuto = "auto"
 
-// MaxWeight is the largest weight that a member may have.
-const MaxWeight = 1000
-
 // maxGroupSize bounds a group with its nested groups written out. Groups that
 // share members could otherwise double in size at each level.
 const maxGroupSize = 10_000
@@ -106,7 +103,7 @@ func (t *Table) link(g *group, path []string) {
 	for i := range g.members {
 		m := &g.members[i]
 		m.Off = slices.ContainsFunc(g.Off, m.is)
-		m.Weight = min(max(cmp.Or(g.Weights[m.Name], g.Weights[m.resolved]), 1), MaxWeight)
+		m.Weight = min(max(cmp.Or(g.Weights[m.Name], g.Weights[m.resolved]), 1), provider.MaxWeight)
 	}
 	if g.size = min(size+len(g.members)-len(g.Members), maxGroupSize+1); g.size > maxGroupSize {
 		g.problem = cmp.Or(g.problem, fmt.Errorf("group %s has more than %d members, counting nested ones", g.ID, maxGroupSize))

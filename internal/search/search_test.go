@@ -21,7 +21,7 @@ import (
 func backend(t *testing.T, api, key, url string) Backend {
 	t.Helper()
 	s := Service{API: api, Key: key, URL: url}
-	if _, err := s.Check(); err != nil {
+	if err := s.Check(); err != nil {
 		t.Fatal(err)
 	}
 	return s.Backend(http.DefaultTransport, func(key string) (string, error) { return key, nil })

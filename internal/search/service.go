@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"magpie/internal/store"
 	"magpie/internal/wire"
 )
 
@@ -40,23 +41,23 @@ func (s *Service) NeedsKey() bool {
 	return a != nil && (!a.selfHosted || s.URL == "" && a.base != "")
 }
 
-// Check refuses a service that could not work, and names the field at fault.
-func (s *Service) Check() (field string, err error) {
+// Check refuses a service that could not work, with a *store.FieldError.
+func (s *Service) Check() error {
 	a := findAPI(s.API)
 	u, urlErr := url.Parse(s.URL)
 	switch {
 	case a == nil:
-		return "api", errors.New("must be one of " + strings.Join(APINames(), ", "))
+		return store.Invalid("api", "must be one of %s", strings.Join(APINames(), ", "))
 	case s.URL == "" && a.base == "":
-		return "url", fmt.Errorf("%s needs your instance's address, as url=https://…", s.API)
+		return store.Invalid("url", "%s needs your instance's address, as url=https://…", s.API)
 	case s.URL != "" && (urlErr != nil || !isWeb(u) || u.RawQuery != "" || u.Fragment != ""):
-		return "url", errors.New("must be an http or https address with no query")
+		return store.Invalid("url", "must be an http or https address with no query")
 	case len(s.Keys()) == 0 && s.NeedsKey():
-		return "key", fmt.Errorf("%s needs a key", s.API)
+		return store.Invalid("key", "%s needs a key", s.API)
 	case strings.ContainsFunc(s.Key, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return "key", errors.New("holds a space, a line break or a character outside ASCII; copy it again")
+		return store.Invalid("key", "holds a space, a line break or a character outside ASCII; copy it again")
 	}
-	return "", nil
+	return nil
 }
 
 // Backend makes a checked service ready to use. reveal turns a stored key into

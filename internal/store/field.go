@@ -1,0 +1,23 @@
+package store
+
+import "fmt"
+
+// FieldError refuses a value and names the field at fault, so that a form can
+// show the reason beside it.
+type FieldError struct {
+	Field  string `json:"field"`
+	Reason string `json:"reason"`
+}
+
+func (e *FieldError) Error() string { return e.Field + ": " + e.Reason }
+
+// Invalid returns a *FieldError.
+func Invalid(field, format string, args ...any) error {
+	return &FieldError{field, fmt.Sprintf(format, args...)}
+}
+
+// Faulty reports a fault in the named document as it is stored. It does not
+// wrap err, lest a *FieldError pass for one about what the user just typed.
+func (d *Dir) Faulty(name string, err error) error {
+	return fmt.Errorf("%s: %s", d.Path(name), err.Error())
+}
