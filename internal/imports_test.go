@@ -17,7 +17,7 @@ var layers = [][]string{
 	{"fakevendor", "lean"},
 	{"wire"},
 	{"store", "download"},
-	{"catalog", "confedit"},
+	{"catalog", "confedit", "control"},
 	{"provider"},
 	{"route", "access", "ledger"},
 	{"gateway", "redact", "search", "metrics", "agent", "library"},

@@ -71,7 +71,7 @@ func (a *App) buildAccess(_ context.Context, s *Snapshot) error {
 
 // startAccess opens the gateway's port.
 func (a *App) startAccess(_ context.Context, s *Server) error {
-	gatewayKeysQuery.answer(s, func(ctx context.Context, _ none) ([]GatewayKey, error) { return a.describeKeys(ctx) })
+	gatewayKeysQuery.answer(s, a.describeKeys)
 	sharingQuery.answer(s, a.sharingNow)
 	s.Gateway.Handle("GET /v1/magpie/limit", access.Anyone, http.HandlerFunc(a.serveLimit))
 	s.Gateway.Handle("GET /metrics", access.Metrics, http.HandlerFunc(s.serveMetrics))

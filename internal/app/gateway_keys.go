@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"errors"
 	"strings"
 	"time"
 
@@ -34,11 +33,7 @@ const gatewayKeysQuery query[none, []GatewayKey] = "gateway-keys"
 
 // GatewayKeys lists the named keys, with where each limit stands.
 func (a *App) GatewayKeys(ctx context.Context) ([]GatewayKey, error) {
-	keys, err := gatewayKeysQuery.ask(ctx, a, none{})
-	if errors.Is(err, ErrNoGateway) {
-		return a.describeKeys(ctx)
-	}
-	return keys, err
+	return gatewayKeysQuery.askOr(ctx, a, none{}, a.describeKeys)
 }
 
 // GatewayKey describes the key of that id or name.
@@ -55,7 +50,7 @@ func (a *App) GatewayKey(ctx context.Context, id string) (GatewayKey, error) {
 	return GatewayKey{}, noGatewayKey(id)
 }
 
-func (a *App) describeKeys(ctx context.Context) ([]GatewayKey, error) {
+func (a *App) describeKeys(ctx context.Context, _ none) ([]GatewayKey, error) {
 	ring, err := a.readKeyring()
 	if err != nil {
 		return nil, err

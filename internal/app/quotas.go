@@ -3,7 +3,6 @@ package app
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -57,12 +56,7 @@ const accountsQuery query[accountsQuestion, []AccountQuota] = "accounts"
 // anew if the last reading is older than maxAge, and its rests in the running
 // gateway. A name narrows it to one provider or account.
 func (a *App) AccountStates(ctx context.Context, name string, maxAge time.Duration) ([]AccountQuota, error) {
-	question := accountsQuestion{name, maxAge.Milliseconds()}
-	accounts, err := accountsQuery.ask(ctx, a, question)
-	if errors.Is(err, ErrNoGateway) {
-		return a.readAccounts(ctx, question)
-	}
-	return accounts, err
+	return accountsQuery.askOr(ctx, a, accountsQuestion{name, maxAge.Milliseconds()}, a.readAccounts)
 }
 
 // WithQuotas keeps the accounts that have an allowance or balance to read.

@@ -13,11 +13,11 @@ import (
 	"syscall"
 	"time"
 
+	"magpie/internal/control"
 	"magpie/internal/gateway"
 )
 
 const (
-	gatewayLock = "gateway"
 	// gatewayLockWait outlasts a command that only tests the lock.
 	gatewayLockWait = 150 * time.Millisecond
 	headerLimit     = 10 * time.Second
@@ -80,7 +80,7 @@ func (a *App) Start(ctx context.Context) (*Server, error) {
 func (a *App) lockGateway(ctx context.Context) (unlock func(), err error) {
 	wait, cancel := context.WithTimeout(ctx, gatewayLockWait)
 	defer cancel()
-	unlock, err = a.Dir.Lock(wait, gatewayLock)
+	unlock, err = a.Dir.Lock(wait, control.GatewayLock)
 	if !errors.Is(err, context.DeadlineExceeded) {
 		return unlock, err
 	}
@@ -93,12 +93,12 @@ func (a *App) lockGateway(ctx context.Context) (unlock func(), err error) {
 func (s *Server) start(ctx context.Context) error {
 	a := s.app
 	// Opened first and served last: an edit made meanwhile waits, and is not lost.
-	control, cleanUp, err := a.listenControl()
+	socket, cleanUp, err := control.Listen(a.Dir)
 	if err != nil {
 		return err
 	}
 	s.release = append(s.release, cleanUp)
-	s.Go(func(ctx context.Context) { <-ctx.Done(); control.Close() })
+	s.Go(func(ctx context.Context) { <-ctx.Done(); socket.Close() })
 
 	if err := a.rebuild(ctx); err != nil {
 		return err
@@ -125,7 +125,7 @@ func (s *Server) start(ctx context.Context) error {
 	statusQuery.answer(s, s.status)
 	stopQuery.answer(s, func(context.Context, none) (none, error) { s.askStop(); return none{}, nil })
 	close(s.ready)
-	s.Go(func(ctx context.Context) { s.serveControl(ctx, control) })
+	s.Go(func(ctx context.Context) { control.Serve(ctx, socket, s.respond) })
 	s.Go(a.watchEdits)
 	return nil
 }

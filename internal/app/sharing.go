@@ -3,7 +3,6 @@ package app
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"net"
 	"os"
 	"path/filepath"
@@ -172,10 +171,10 @@ const sharingQuery query[none, Sharing] = "sharing"
 
 // Sharing describes the running gateway, or else the one that would start.
 func (a *App) Sharing(ctx context.Context) (Sharing, error) {
-	sharing, err := sharingQuery.ask(ctx, a, none{})
-	if !errors.Is(err, ErrNoGateway) {
-		return sharing, err
-	}
+	return sharingQuery.askOr(ctx, a, none{}, a.sharingOnceStarted)
+}
+
+func (a *App) sharingOnceStarted(context.Context, none) (Sharing, error) {
 	settings, err := a.loadSettings()
 	if err != nil {
 		return Sharing{}, err

@@ -7,6 +7,8 @@ import (
 	"os"
 	"strconv"
 	"time"
+
+	"magpie/internal/control"
 )
 
 var portSetting = define(setting[int]{
@@ -34,10 +36,10 @@ const (
 
 // Status asks the running gateway about itself. That none runs is no error.
 func (a *App) Status(ctx context.Context) (Status, error) {
-	status, err := statusQuery.ask(ctx, a, none{})
-	if !errors.Is(err, ErrNoGateway) {
-		return status, err
-	}
+	return statusQuery.askOr(ctx, a, none{}, a.statusWhileStopped)
+}
+
+func (a *App) statusWhileStopped(context.Context, none) (Status, error) {
 	settings, err := a.loadSettings()
 	if err != nil {
 		return Status{}, err
@@ -51,7 +53,7 @@ func (a *App) StopGateway(ctx context.Context) error {
 	if _, err := stopQuery.ask(ctx, a, none{}); err != nil && !errors.Is(err, ErrNoGateway) {
 		return err
 	}
-	unlock, err := a.Dir.Lock(ctx, gatewayLock)
+	unlock, err := a.Dir.Lock(ctx, control.GatewayLock)
 	if err == nil {
 		unlock()
 	}
