@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
@@ -55,36 +56,34 @@ func ReadKeyring(dir *store.Dir) (Keyring, error) {
 // OwnerKey returns the owner's key, making it on first use. A running gateway
 // must be told of the edit.
 func OwnerKey(dir *store.Dir) (string, error) {
-	if ring, err := ReadKeyring(dir); err != nil || ring.Owner != "" {
-		return ring.Owner, err
-	}
-	var secret string
-	err := store.Update(dir, KeyringFile, func(ring *Keyring) error {
-		if ring.Owner == "" {
-			ring.Owner = newSecret()
-		}
-		secret = ring.Owner
-		return nil
+	return issueOnce(dir, func(ring *Keyring, fresh string) string {
+		ring.Owner = cmp.Or(ring.Owner, fresh)
+		return ring.Owner
 	})
-	return secret, err
 }
 
 // IssueAgentKey returns an agent's key, making it on first use. An id such as
 // "codex/run" names a further key of the same agent. A running gateway must be
 // told of the edit.
 func IssueAgentKey(dir *store.Dir, agentID string) (string, error) {
-	if ring, err := ReadKeyring(dir); err != nil || ring.Agents[agentID] != "" {
-		return ring.Agents[agentID], err
-	}
-	var secret string
-	err := store.Update(dir, KeyringFile, func(ring *Keyring) error {
+	return issueOnce(dir, func(ring *Keyring, fresh string) string {
 		if ring.Agents == nil {
 			ring.Agents = map[string]string{}
 		}
-		if ring.Agents[agentID] == "" {
-			ring.Agents[agentID] = newSecret()
-		}
-		secret = ring.Agents[agentID]
+		ring.Agents[agentID] = cmp.Or(ring.Agents[agentID], fresh)
+		return ring.Agents[agentID]
+	})
+}
+
+// issueOnce saves a fresh secret if keep takes it. A key that exists is read
+// without the lock, so that it can be had from a folder that cannot be written.
+func issueOnce(dir *store.Dir, keep func(ring *Keyring, fresh string) string) (secret string, err error) {
+	ring, err := ReadKeyring(dir)
+	if secret = keep(&ring, ""); err != nil || secret != "" {
+		return secret, err
+	}
+	err = store.Update(dir, KeyringFile, func(ring *Keyring) error {
+		secret = keep(ring, newSecret())
 		return nil
 	})
 	return secret, err

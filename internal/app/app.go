@@ -2,8 +2,12 @@
 // The command line and the window only parse input and present results.
 //
 // Each area keeps its state, its share of a Snapshot and its operations in
-// files of its own. An operation that edits the config folder ends with
-// changed, so that the next request sees the edit.
+// files of its own, named for it: agent_*, provider_*, plugin_*, group_* and so
+// on. App.build lists what the areas add to a configuration, in order, and
+// Server.start what they add to a running gateway.
+//
+// An operation that edits the config folder ends with changed, so that the next
+// request sees the edit. What lives in the gateway's memory is read by a query.
 package app
 
 import (

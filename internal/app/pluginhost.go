@@ -67,7 +67,7 @@ func (a *App) buildPluginHost(ctx context.Context, s *Snapshot) error {
 	if err != nil {
 		return err
 	}
-	config := host.Config{OpenCode: doc.Config, Prefer: doc.Prefer, Name: pluginProviderIDs(s.Providers), Proxy: s.pluginProxyFor}
+	config := host.Config{OpenCode: doc.Config, Prefer: doc.Prefer, Name: pluginProviderIDs(s.Providers), Proxy: s.proxyFor}
 	for _, entry := range doc.Plugins {
 		config.Plugins = append(config.Plugins, plugin.Load(a.Dir, entry))
 	}
@@ -99,18 +99,10 @@ func (a *App) buildPluginHost(ctx context.Context, s *Snapshot) error {
 	return nil
 }
 
-// pluginProxyFor is proxyFor for an account that the user may have named either way.
-func (s *Snapshot) pluginProxyFor(providerID, accountID, accountName string) string {
-	if record := s.providerRecord(providerID); record != nil && record.AccountProxies[accountID] != "" {
-		return s.proxyFor(providerID, accountID)
-	}
-	return s.proxyFor(providerID, accountName)
-}
-
 // pluginProviderIDs names plugins' providers, given the user's own.
 func pluginProviderIDs(users []*provider.Provider) func(string) string {
 	return func(id string) string {
-		if catalog.FindPreset(id) != nil || id == "magpie" || id == "group" || id == "auto" {
+		if catalog.FindPreset(id) != nil || provider.IsReservedID(id) {
 			id += "-plugin"
 		}
 		for slices.ContainsFunc(users, func(p *provider.Provider) bool { return p.ID == id }) {

@@ -192,7 +192,7 @@ func (a *App) SetProvider(ctx context.Context, id string, change ProviderChange)
 	}
 	a.discardKeys(replaced)
 	if edited.ID != id {
-		if err := a.followRename(ctx, id, edited.ID); err != nil {
+		if err := a.followRename(ctx, provider.Renamer(id, edited.ID)); err != nil {
 			return edited.ID, fmt.Errorf("%s is now %s, but not all that named it has followed: %w", id, edited.ID, err)
 		}
 	}
@@ -208,22 +208,11 @@ func movesModelList(pair Pair) bool {
 	return slices.Contains([]string{"id", "url", "responses", "anthropic", "gemini", "decide", "region", "resource", "models", "models.url"}, pair.Key)
 }
 
-// rewriteFallbacks points the fallbacks on one provider at another, or with
-// none drops them.
-func rewriteFallbacks(doc *provider.Document, from, to string) {
+func dropFallbacksOn(doc *provider.Document, id string) {
 	for _, c := range doc.Providers {
-		if c == nil {
-			continue
+		if c != nil {
+			c.Fallback = slices.DeleteFunc(c.Fallback, func(name string) bool { return strings.HasPrefix(name, id+"/") })
 		}
-		var kept []string
-		for _, name := range c.Fallback {
-			if model, ok := strings.CutPrefix(name, from+"/"); !ok {
-				kept = append(kept, name)
-			} else if to != "" {
-				kept = append(kept, to+"/"+model)
-			}
-		}
-		c.Fallback = kept
 	}
 }
 
@@ -245,7 +234,7 @@ func (a *App) RemoveProvider(ctx context.Context, id string) error {
 		}
 		keys = c.AllKeys()
 		doc.Providers = slices.DeleteFunc(doc.Providers, func(other *provider.Config) bool { return other == c })
-		rewriteFallbacks(doc, id, "")
+		dropFallbacksOn(doc, id)
 		return nil
 	})
 	if err != nil {

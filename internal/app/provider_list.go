@@ -75,7 +75,7 @@ func (s *Snapshot) describeProvider(p *provider.Provider) *ProviderInfo {
 		ID: p.ID, Name: p.Name, Preset: p.Preset, Plugin: p.Plugin, Icon: p.Icon,
 		Off: p.Off, Unlisted: p.Unlisted, Models: p.Models,
 	}
-	for _, api := range slices.Concat(wire.APIs, []wire.API{provider.Decide}) {
+	for _, api := range provider.EveryAPI {
 		if c.Address(api) != "" || slices.ContainsFunc(p.Models, func(m *provider.Model) bool { return m.Speaks(api) }) {
 			info.APIs = append(info.APIs, api)
 		}

@@ -112,7 +112,7 @@ func planProbes(p *provider.Provider, test ProviderTest) (probes []Probe, err er
 		return probes, nil
 	}
 	models := slices.SortedStableFunc(slices.Values(p.Models), func(a, b *provider.Model) int { return cmp.Compare(probeCost(a), probeCost(b)) })
-	apis := slices.Concat(wire.APIs, []wire.API{provider.Decide})
+	apis := provider.EveryAPI
 	for i := range apis {
 		add(models, apis[i:i+1], accounts)
 	}

@@ -3,8 +3,10 @@ package app
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"magpie/internal/access"
 	"magpie/internal/agent"
@@ -25,11 +27,33 @@ func (a *App) renameProvider(ctx context.Context, doc *provider.Document, c *pro
 		keys[i] = key.Pinned(was)
 	}
 	c.SetKeys(keys)
-	rewriteFallbacks(doc, was, c.ID)
-	if err := renameProviderInGroups(&doc.Unknown, was, c.ID); err != nil {
+	rename := provider.Renamer(was, c.ID)
+	for _, other := range doc.Providers {
+		for i := 0; other != nil && i < len(other.Fallback); i++ {
+			other.Fallback[i] = rename(other.Fallback[i])
+		}
+	}
+	if err := renameInGroups(&doc.Unknown, rename); err != nil {
 		return err
 	}
 	return claimProviderID(doc, c)
+}
+
+// renameInGroups makes the groups follow a provider to its new id, in
+// the same write. rest is the members of providers.json that are not providers.
+func renameInGroups(rest *jsontext.Value, rename func(string) string) (err error) {
+	if len(*rest) == 0 {
+		return nil
+	}
+	var doc groupsDocument
+	if err := json.Unmarshal(*rest, &doc); err != nil {
+		return err
+	}
+	for i := range doc.Groups {
+		doc.Groups[i].Rename(rename)
+	}
+	*rest, err = json.Marshal(doc, json.Deterministic(true))
+	return err
 }
 
 // checkFollowers refuses a rename that followRename could not finish.
@@ -43,13 +67,7 @@ func (a *App) checkFollowers() error {
 
 // followRename changes what names a provider in the other documents. The keys
 // come first, since a limit on the old name holds nobody.
-func (a *App) followRename(ctx context.Context, was, now string) error {
-	rename := func(name string) string {
-		if rest, found := strings.CutPrefix(name, was+"/"); found {
-			return now + "/" + rest
-		}
-		return name
-	}
+func (a *App) followRename(ctx context.Context, rename func(string) string) error {
 	return errors.Join(
 		store.Update(a.Dir, access.KeyringFile, func(ring *access.Keyring) error {
 			ring.Rename(rename, time.Now().Truncate(time.Millisecond))

@@ -16,8 +16,8 @@ var proxySetting = define(setting[string]{
 
 // proxyFor returns an account's proxy, else its provider's, else the setting:
 // a URL, "direct", or "" to follow the environment.
-func (s *Snapshot) proxyFor(providerID, accountID string) string {
-	return provider.ProxyURL(cmp.Or(s.providerRecord(providerID).ProxyFor(accountID, accountID), proxySetting.of(s.Settings)))
+func (s *Snapshot) proxyFor(providerID, accountID, accountName string) string {
+	return provider.ProxyURL(cmp.Or(s.providerRecord(providerID).ProxyFor(accountID, accountName), proxySetting.of(s.Settings)))
 }
 
 // httpClient makes magpie's own requests, through the proxy of the settings.

@@ -5,7 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"magpie/internal/gateway"
@@ -126,21 +125,4 @@ func (a *App) Routings(ctx context.Context) ([]route.Mode, error) {
 		return nil, err
 	}
 	return s.Table.Modes(), nil
-}
-
-// renameProviderInGroups makes the groups follow a provider to its new id, in
-// the same write. rest is the members of providers.json that are not providers.
-func renameProviderInGroups(rest *jsontext.Value, was, now string) (err error) {
-	if len(*rest) == 0 {
-		return nil
-	}
-	var doc groupsDocument
-	if err := json.Unmarshal(*rest, &doc); err != nil {
-		return err
-	}
-	for i := range doc.Groups {
-		doc.Groups[i].RenameProvider(was, now)
-	}
-	*rest, err = json.Marshal(doc, json.Deterministic(true))
-	return err
 }

@@ -55,6 +55,9 @@ func (a *App) UsageProblem(ctx context.Context) string {
 	return ""
 }
 
+// flushUsage brings the ledger up to date. If it cannot, what was saved is still worth reading.
+func (a *App) flushUsage(ctx context.Context) { _ = a.UsageProblem(ctx) }
+
 // UsagePeriods are the usual values of UsageQuery.Period.
 var UsagePeriods = []string{"today", "7d", "30d", "all"}
 
@@ -163,7 +166,7 @@ func (a *App) UsageTimeline(ctx context.Context, q UsageQuery, by ledger.Dimensi
 	if !slices.Contains(ledger.Dimensions, by) {
 		return nil, Invalid("by", "%q is not one of %v", by, ledger.Dimensions)
 	}
-	a.UsageProblem(ctx)
+	a.flushUsage(ctx)
 	return a.ledger().Timeline(ctx, f.Filter, by)
 }
 
@@ -181,7 +184,7 @@ func usagePage[T any](ctx context.Context, a *App, q UsageQuery, read func(ledge
 	if err = cmp.Or(err, pageErr); err != nil {
 		return nil, err
 	}
-	a.UsageProblem(ctx)
+	a.flushUsage(ctx)
 	data, total, err := read(f, page)
 	return &UsagePage[T]{total, page.Offset, page.Limit, data}, err
 }
@@ -202,7 +205,7 @@ func (a *App) Sessions(ctx context.Context, q UsageQuery) (*UsagePage[ledger.Ses
 
 // Session returns one of an agent's sessions.
 func (a *App) Session(ctx context.Context, agent, id string) (*ledger.Session, error) {
-	a.UsageProblem(ctx)
+	a.flushUsage(ctx)
 	session, err := a.ledger().Session(ctx, agent, id)
 	if session == nil && err == nil {
 		err = NotFound("%.40q has no session %.128q", agent, id)
@@ -217,7 +220,7 @@ func (a *App) WriteUsageCSV(ctx context.Context, q UsageQuery, w io.Writer) erro
 	if err != nil {
 		return err
 	}
-	a.UsageProblem(ctx)
+	a.flushUsage(ctx)
 	return a.ledger().WriteCSV(ctx, f, w)
 }
 
@@ -229,7 +232,7 @@ func (a *App) Why(ctx context.Context, id string, q UsageQuery) (*ledger.Entry, 
 	if err != nil {
 		return nil, err
 	}
-	a.UsageProblem(ctx)
+	a.flushUsage(ctx)
 	entry, err := a.ledger().Find(ctx, f, id)
 	switch {
 	case !errors.Is(err, ledger.ErrNotFound):

@@ -20,6 +20,9 @@ type Bases struct {
 	Decide    string `json:"decide,omitempty"`
 }
 
+// First is the address to show for a provider.
+func (b Bases) First() string { return cmp.Or(b.Chat, b.Responses, b.Anthropic, b.Gemini, b.Decide) }
+
 // Auth is the header that a vendor takes its key in.
 type Auth int
 

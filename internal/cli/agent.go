@@ -11,10 +11,7 @@ import (
 	"magpie/internal/app"
 )
 
-func init() {
-	register("", lsCommand, disconnectCommand)
-	registerFallback(agentCommand)
-}
+func init() { register("", lsCommand, disconnectCommand) }
 
 func lsCommand(c *CLI) *cobra.Command {
 	var all bool

@@ -27,10 +27,11 @@ type Streams struct {
 type CLI struct {
 	Streams
 
-	root   *cobra.Command
-	app    *app.App
-	lines  *bufio.Reader // over In
-	asJSON bool
+	root     *cobra.Command
+	fallback *cobra.Command // runs when the first word names no command
+	app      *app.App
+	lines    *bufio.Reader // over In
+	asJSON   bool
 	// log is the App's logger; a command may replace it before calling App.
 	log *slog.Logger
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -66,6 +67,14 @@ func shortDuration(ms int64) string {
 
 func timeUntil(t time.Time) string {
 	return fmt.Sprintf("in %s (%s)", shortDuration(max(time.Until(t).Round(time.Second), 0).Milliseconds()), shortTime(t))
+}
+
+// firstNames fits a list into a table's cell.
+func firstNames(names []string, shown int) string {
+	if more := len(names) - shown; more > 0 {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), more)
+	}
+	return cmp.Or(strings.Join(names, ", "), "-")
 }
 
 // prefixed is empty for an empty value.

@@ -68,20 +68,6 @@ func (c *CLI) printGroups(groups []app.GroupInfo) {
 	}
 }
 
-// firstNames fits a list into a table's cell.
-func firstNames(names []string, shown int) string {
-	if more := len(names) - shown; more > 0 {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), more)
-	}
-	return cmp.Or(strings.Join(names, ", "), "-")
-}
-
-func (c *CLI) warnIfAny(problem string) {
-	if problem != "" {
-		c.notef("%s %s\n", c.paintErr(yellow, "warning:"), problem)
-	}
-}
-
 // groupRun runs an operation that results in a group, and shows the group.
 func (c *CLI) groupRun(operation func(context.Context, *app.App, []string) (app.GroupInfo, error)) func(*cobra.Command, []string) error {
 	return c.run(func(ctx context.Context, a *app.App, args []string) error {

@@ -22,6 +22,16 @@ func (c *CLI) notef(format string, args ...any) {
 	_, _ = io.WriteString(c.Err, inert(fmt.Sprintf(format, args...)))
 }
 
+func (c *CLI) warnf(format string, args ...any) {
+	c.notef("%s %s\n", c.paintErr(yellow, "warning:"), fmt.Sprintf(format, args...))
+}
+
+func (c *CLI) warnIfAny(problem string) {
+	if problem != "" {
+		c.warnf("%s", problem)
+	}
+}
+
 // withJSON gives cmd the --json flag that show obeys.
 func (c *CLI) withJSON(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().BoolVar(&c.asJSON, "json", false, "print JSON")

@@ -34,7 +34,7 @@ func presetsCommand(c *CLI) *cobra.Command {
 					} else if !p.NeedsKey {
 						note = c.paint(faint, "no key")
 					}
-					t.add(p.ID, p.Name, cmp.Or(p.Bases.Chat, p.Bases.Responses, p.Bases.Anthropic, p.Bases.Decide), note)
+					t.add(p.ID, p.Name, p.Bases.First(), note)
 				}
 				t.print()
 			})

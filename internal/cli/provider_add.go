@@ -78,7 +78,7 @@ asked for unseen, or read from standard input.
 func (c *CLI) printAddedProvider(p *app.AddedProvider) {
 	c.printf("Added %s with %s.\n", c.paint(bold, p.ID), plural(len(p.Models), "model"))
 	if p.ListError != "" {
-		c.notef("%s its own model list could not be read: %s\n", c.paintErr(yellow, "warning:"), p.ListError)
+		c.warnf("its own model list could not be read: %s", p.ListError)
 	}
 	if len(p.Models) == 0 {
 		c.notef("Any id works as %s/<model>. To list some: magpie provider models %s <id>…\n", p.ID, p.ID)
@@ -135,7 +135,7 @@ func (c *CLI) askKey(ctx context.Context, id string, required bool) (string, err
 
 func (c *CLI) warnOfUnsetKey(secret string) {
 	if name, ok := strings.CutPrefix(secret, "env:"); ok && os.Getenv(name) == "" {
-		c.notef("%s %s is not set here; the gateway reads it from its own environment\n", c.paintErr(yellow, "warning:"), name)
+		c.warnf("%s is not set here; the gateway reads it from its own environment", name)
 	}
 }
 

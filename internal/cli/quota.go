@@ -25,7 +25,7 @@ func quotaCommand(c *CLI) *cobra.Command {
 		Short:             "Show how much of each plan is used, and which accounts are resting",
 		Example:           "  magpie quota\n  magpie quota wait acme && claude --continue",
 		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: c.complete(quotaProviders),
+		ValidArgsFunction: c.complete(providerIDs),
 		RunE: c.run(func(ctx context.Context, a *app.App, args []string) error {
 			accounts, err := a.AccountStates(ctx, strings.Join(args, ""), 0)
 			if err != nil {
@@ -109,7 +109,7 @@ func quotaWaitCommand(c *CLI) *cobra.Command {
 Exits with 0 once it has, 1 when the time is up, and 2 for an unknown name.`,
 		Example:           "  magpie quota wait acme --timeout 2h && claude --continue",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: c.complete(quotaProviders),
+		ValidArgsFunction: c.complete(providerIDs),
 		RunE: c.run(func(ctx context.Context, a *app.App, args []string) error {
 			limit, err := app.ParseSpan(timeout)
 			if err != nil {
@@ -146,15 +146,4 @@ func quotaObstacle(q *app.AccountQuota) string {
 		return "expected back " + timeUntil(at)
 	}
 	return cmp.Or(q.Error, "used up")
-}
-
-func quotaProviders(ctx context.Context, a *app.App) (ids []string, err error) {
-	s, err := a.Snapshot(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, p := range s.Providers {
-		ids = append(ids, p.ID)
-	}
-	return ids, nil
 }

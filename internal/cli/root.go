@@ -17,10 +17,7 @@ type registration struct {
 	build  func(*CLI) *cobra.Command
 }
 
-var (
-	registrations []registration
-	fallback      func(*CLI) *cobra.Command
-)
+var registrations []registration
 
 // register adds a command under parent, which is "" or a path such as
 // "group rule". A command's file calls it from init.
@@ -29,13 +26,6 @@ func register(parent string, builds ...func(*CLI) *cobra.Command) {
 		registrations = append(registrations, registration{strings.Fields(parent), build})
 	}
 }
-
-// registerFallback sets the hidden command that runs when the first word names
-// no command. It gets that word as its first argument, and returns
-// c.unknownCommand if it does not know the word either.
-func registerFallback(build func(*CLI) *cobra.Command) { fallback = build }
-
-const fallbackMark = "fallback"
 
 // sections orders the help. A command named in none is listed last.
 var sections = []struct{ title, commands string }{
@@ -85,12 +75,9 @@ func (c *CLI) newRoot() *cobra.Command {
 			}
 		}
 	}
-	if fallback != nil {
-		cmd := fallback(c)
-		cmd.Hidden, cmd.Annotations = true, map[string]string{fallbackMark: "yes"}
-		root.AddCommand(cmd)
-		root.ValidArgsFunction = cmd.ValidArgsFunction
-	}
+	c.fallback = agentCommand(c)
+	c.fallback.Hidden, root.ValidArgsFunction = true, c.fallback.ValidArgsFunction
+	root.AddCommand(c.fallback)
 	c.explainUsage(root)
 	return root
 }
@@ -134,12 +121,7 @@ func (c *CLI) route(args []string) []string {
 	if strings.HasPrefix(args[0], "-") || slices.Contains(builtIn, args[0]) || child(c.root, args[0]) != nil {
 		return args
 	}
-	for _, cmd := range c.root.Commands() {
-		if cmd.Annotations[fallbackMark] != "" {
-			return append([]string{cmd.Name()}, args...)
-		}
-	}
-	return args
+	return append([]string{c.fallback.Name()}, args...)
 }
 
 // unknownCommand refuses a first word, and suggests the nearest command.

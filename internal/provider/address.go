@@ -11,8 +11,9 @@ import (
 	"magpie/internal/wire"
 )
 
-// everyAPI lists what a provider may have an address for, in order of preference.
-var everyAPI = []wire.API{wire.Chat, wire.Responses, wire.Anthropic, wire.Gemini, Decide}
+// EveryAPI lists what a provider may have an address for, in order of
+// preference. Callers must not change it.
+var EveryAPI = []wire.API{wire.Chat, wire.Responses, wire.Anthropic, wire.Gemini, Decide}
 
 func baseOf(bases *catalog.Bases, api wire.API) *string {
 	switch api {
@@ -61,7 +62,7 @@ func (c *Config) SetAddress(api wire.API, address string) error {
 func follow(preset catalog.Bases, changed wire.API, to *url.URL) (moved catalog.Bases) {
 	was, _ := url.Parse(*baseOf(&preset, changed))
 	samePath := was.Host != "" && was.Path == to.Path
-	for _, api := range everyAPI {
+	for _, api := range EveryAPI {
 		if u, err := parseURL(*baseOf(&preset, api)); err == nil && (samePath || u.Host == to.Host) {
 			u.Scheme, u.Host = to.Scheme, to.Host
 			*baseOf(&moved, api) = u.String()

@@ -23,7 +23,7 @@ const (
 )
 
 func (t *keyTransport) firstAPI() wire.API {
-	for _, api := range everyAPI {
+	for _, api := range EveryAPI {
 		if _, ok := t.endpoints[api]; ok {
 			return api
 		}

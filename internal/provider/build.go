@@ -30,7 +30,7 @@ func (b *Builder) Build(c *Config) *Provider {
 	}
 	var apis []wire.API
 	endpoints := b.transport(c, Key{}).endpoints
-	for _, api := range everyAPI {
+	for _, api := range EveryAPI {
 		if to, ok := endpoints[api]; ok {
 			apis, p.Host = append(apis, api), cmp.Or(p.Host, to.base.Hostname())
 		}
@@ -84,7 +84,7 @@ func (b *Builder) transport(c *Config, key Key) *keyTransport {
 		t.headers.Set(name, value)
 	}
 	bases, _ := c.Addresses()
-	for _, api := range everyAPI {
+	for _, api := range EveryAPI {
 		base, err := versionedBase(api, *baseOf(&bases, api))
 		switch {
 		case err != nil: // no address for this API

@@ -13,8 +13,8 @@ import (
 	"magpie/internal/wire"
 )
 
-// reservedIDs start model names that are not a provider's.
-var reservedIDs = []string{"group", "auto", "magpie"}
+// IsReservedID reports whether id starts model names that are not a provider's.
+func IsReservedID(id string) bool { return id == "group" || id == "auto" || id == "magpie" }
 
 // MaxWeight is the largest weight that an account or a group's member may have.
 const MaxWeight = 1000
@@ -58,7 +58,7 @@ func checkID(id string) error {
 	switch {
 	case id == "" || len(id) > 64 || strings.Trim(id, letters+"-_.") != "" || !strings.Contains(letters, id[:1]):
 		return errors.New("must be 1 to 64 letters, digits, dots, dashes or underscores, and start with a letter or digit")
-	case slices.Contains(reservedIDs, id):
+	case IsReservedID(id):
 		return fmt.Errorf("%q is reserved", id)
 	}
 	return nil
@@ -76,7 +76,7 @@ func (c *Config) checkAddresses(check func(string, error)) {
 	if bases == (catalog.Bases{}) {
 		check("chat", errors.New("give an address: url=, responses=, anthropic=, gemini= or decide="))
 	}
-	for _, api := range everyAPI {
+	for _, api := range EveryAPI {
 		base := *baseOf(&bases, api)
 		if base == "" {
 			continue
@@ -154,7 +154,7 @@ func (c *Config) checkAPI(api wire.API) error {
 	switch {
 	case api == "":
 		return nil
-	case !slices.Contains(everyAPI, api):
+	case !slices.Contains(EveryAPI, api):
 		return fmt.Errorf("%q is not chat, responses, anthropic, gemini or decide", api)
 	case !c.Plugin && *baseOf(&bases, api) == "":
 		return fmt.Errorf("the provider has no %s address", api)

@@ -3,6 +3,7 @@ package provider
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -134,6 +135,17 @@ func (c *Config) SetKeys(keys []Key) {
 	}
 	if first := keys[0]; !first.Off && first.Weight == 0 && first.Protocol == "" && len(first.Unknown) == 0 {
 		c.Key, c.KeyName, c.Keys = first.Key, first.Name, keys[1:]
+	}
+}
+
+// Renamer returns what a name such as provider/model becomes once a provider
+// has a new id.
+func Renamer(was, now string) func(name string) string {
+	return func(name string) string {
+		if rest, found := strings.CutPrefix(name, was+"/"); found {
+			return now + "/" + rest
+		}
+		return name
 	}
 }
 

@@ -30,8 +30,6 @@ const (
 	Term       Kind = "TERM"
 )
 
-var builtinKinds = []Kind{PrivateKey, APIKey, JWT, Password, Secret, Email, Phone, Card, ID, Term}
-
 // Action is what happens to a kind of value.
 type Action string
 
@@ -103,14 +101,20 @@ func (r *Redactor) action(kind Kind) Action {
 	return Mask
 }
 
-// CheckActions refuses an unknown action, or a kind that is neither built in nor a rule's.
-func CheckActions(set map[Kind]Action, rules []Rule) error {
-	kinds := slices.Clone(builtinKinds)
+// Kinds lists the built-in kinds, then those that the rules add.
+func Kinds(rules []Rule) []Kind {
+	kinds := []Kind{PrivateKey, APIKey, JWT, Password, Secret, Email, Phone, Card, ID, Term}
 	for _, rule := range rules {
 		if !slices.Contains(kinds, rule.kind()) {
 			kinds = append(kinds, rule.kind())
 		}
 	}
+	return kinds
+}
+
+// CheckActions refuses an unknown action, or a kind that is neither built in nor a rule's.
+func CheckActions(set map[Kind]Action, rules []Rule) error {
+	kinds := Kinds(rules)
 	for _, kind := range slices.Sorted(maps.Keys(set)) {
 		if !slices.Contains(kinds, kind) {
 			return fmt.Errorf("%q is not a kind; there are %s", kind, strings.Trim(fmt.Sprint(kinds), "[]"))

@@ -196,14 +196,8 @@ func (t *Table) member(name string) (referent, error) {
 	return withSuffixes(name, t.qualified)
 }
 
-// RenameProvider makes the group follow a provider to its new id.
-func (g *Group) RenameProvider(was, now string) {
-	rename := func(name string) string {
-		if model, ok := strings.CutPrefix(name, was+"/"); ok {
-			return now + "/" + model
-		}
-		return name
-	}
+// Rename passes every name that the group holds through rename.
+func (g *Group) Rename(rename func(string) string) {
 	for _, names := range [][]string{g.Members, g.Match, g.Off} {
 		for i, name := range names {
 			names[i] = rename(name)

@@ -69,12 +69,8 @@ func loadNewProvider(c *call) (view, error) {
 	return presetsDialog(presets), err
 }
 
-func presetAddress(p app.PresetInfo) string {
-	return cmp.Or(p.Bases.Chat, p.Bases.Responses, p.Bases.Anthropic, p.Bases.Gemini, p.Bases.Decide)
-}
-
 func presetHost(p app.PresetInfo) string {
-	_, rest, _ := strings.Cut(presetAddress(p), "://")
+	_, rest, _ := strings.Cut(p.Bases.First(), "://")
 	host, _, _ := strings.Cut(rest, "/")
 	return host
 }

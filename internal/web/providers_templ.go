@@ -813,12 +813,12 @@ func presetDialog(p app.PresetInfo) templ.Component {
 				}
 			}
 			if p.Local {
-				templ_7745c5c3_Err = input(c.field("providers.field.url", "url", "").like(presetAddress(p)).code()).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = input(c.field("providers.field.url", "url", "").like(p.Bases.First()).code()).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 			}
-			if strings.Contains(presetAddress(p), "{resource}") {
+			if strings.Contains(p.Bases.First(), "{resource}") {
 				templ_7745c5c3_Err = input(c.field("providers.field.resource", "resource", "").needed()).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

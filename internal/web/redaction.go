@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -44,18 +43,7 @@ func redactionOf(settings settingsByKey) *redaction {
 	return r
 }
 
-func (r *redaction) kinds() []redact.Kind {
-	kinds := []redact.Kind{
-		redact.PrivateKey, redact.APIKey, redact.JWT, redact.Password, redact.Secret,
-		redact.Email, redact.Phone, redact.Card, redact.ID, redact.Term,
-	}
-	for _, rule := range r.rules {
-		if kind := cmp.Or(rule.Kind, redact.Secret); !slices.Contains(kinds, kind) {
-			kinds = append(kinds, kind)
-		}
-	}
-	return kinds
-}
+func (r *redaction) kinds() []redact.Kind { return redact.Kinds(r.rules) }
 
 func editRedaction(edit func(*call, *redaction)) func(*call) (outcome, error) {
 	return func(c *call) (outcome, error) {
