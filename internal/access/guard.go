@@ -72,7 +72,7 @@ func (g *Guard) Reserve(ctx context.Context, c *Caller, model string, input, out
 			h.cost = (float64(input)*max(price.Input, price.CacheWrite) + float64(output)*price.Output) / 1e6
 		}
 	}
-	t.holds[h] = struct{}{}
+	t.open(h)
 	return func(used wire.Usage, cost float64) { t.settle(h, used, cost) }, nil
 }
 

@@ -63,6 +63,37 @@ func TestReservationIsReturned(t *testing.T) {
 	}
 }
 
+func TestALimitSetLaterCountsTheRequestsInFlight(t *testing.T) {
+	g := NewGuard(nil)
+	before := limited(Limit{Period: "total", Cost: 9})
+	after := limited(Limit{Period: "total", Cost: 9}, Limit{Period: "total", Tokens: 1000, Model: "a/*"})
+	var settles []func(wire.Usage, float64)
+	for i, c := range []*Caller{before, before, after, after} {
+		settle, _ := g.Reserve(t.Context(), c, []string{"a/m", "b/m"}[i%2], 3, 7, &catalog.Price{Input: 0.1, Output: 0.7 * float64(i)})
+		settles = append(settles, settle)
+	}
+	if r, _ := g.CallerReadings(t.Context(), after); r[0].ReservedTokens != 40 || r[1].ReservedTokens != 20 {
+		t.Errorf("in flight: %+v", r)
+	}
+	for _, settle := range settles {
+		settle(wire.Usage{}, 0)
+	}
+	if r, _ := g.CallerReadings(t.Context(), after); r[0].ReservedCost != 0 || r[1].ReservedCost != 0 || r[0].ReservedTokens != 0 || r[1].ReservedTokens != 0 {
+		t.Errorf("settled: %+v", r)
+	}
+}
+
+func BenchmarkReserveBesideOthers(b *testing.B) {
+	g, c := NewGuard(nil), limited(Limit{Period: "day", Tokens: 1 << 50})
+	for range 2000 {
+		_, _ = g.Reserve(b.Context(), c, "a/m", 1, 1, nil)
+	}
+	for b.Loop() {
+		settle, _ := g.Reserve(b.Context(), c, "a/m", 1, 1, nil)
+		settle(wire.Usage{}, 0)
+	}
+}
+
 func TestWhatALimitCounts(t *testing.T) {
 	g := NewGuard(spent(
 		Spend{"a/m", wire.Usage{Input: 1, Output: 2, Reasoning: 1, CacheWrite: 4, CacheRead: 8}, 0.5},

@@ -40,6 +40,20 @@ type span struct {
 type meter struct {
 	used wire.Usage
 	cost float64
+
+	// What the requests in flight have reserved.
+	holds      int
+	heldTokens int64
+	heldCost   float64
+}
+
+// reserve counts a hold in, or with -1 out.
+func (m *meter) reserve(h *hold, sign int) {
+	m.heldTokens += int64(sign) * h.tokens
+	m.heldCost += float64(sign) * h.cost
+	if m.holds += sign; m.holds == 0 {
+		m.heldCost = 0 // or rounding would leave a trace
+	}
 }
 
 // hold is a request in flight.
@@ -77,6 +91,11 @@ func (g *Guard) read(ctx context.Context, t *tab, key *Key, now time.Time) ([]Re
 			if m, err = g.load(ctx, key.ID, limit, start); err != nil {
 				return nil, err
 			}
+			for h := range t.holds {
+				if s.takes(h) {
+					m.reserve(h, 1)
+				}
+			}
 		}
 		meters[s] = m
 
@@ -85,12 +104,7 @@ func (g *Guard) read(ctx context.Context, t *tab, key *Key, now time.Time) ([]Re
 			r.UsedTokens += m.used.CacheRead
 		}
 		r.Spent = r.reached(r.UsedTokens, r.UsedCost)
-		for h := range t.holds {
-			if s.takes(h) {
-				r.ReservedTokens += h.tokens
-				r.ReservedCost += h.cost
-			}
-		}
+		r.ReservedTokens, r.ReservedCost = m.heldTokens, m.heldCost
 		readings[i] = r
 	}
 	t.meters = meters
@@ -129,6 +143,16 @@ func (g *Guard) load(ctx context.Context, keyID string, limit *Limit, since time
 	return m, errors.Join(errs...)
 }
 
+// open puts a hold on the meters that count it. The caller holds t.mu.
+func (t *tab) open(h *hold) {
+	t.holds[h] = struct{}{}
+	for s, m := range t.meters {
+		if s.takes(h) {
+			m.reserve(h, 1)
+		}
+	}
+}
+
 func (t *tab) settle(h *hold, used wire.Usage, cost float64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -138,6 +162,7 @@ func (t *tab) settle(h *hold, used wire.Usage, cost float64) {
 	delete(t.holds, h)
 	for s, m := range t.meters {
 		if s.takes(h) {
+			m.reserve(h, -1)
 			m.used.Add(used)
 			m.cost += cost
 		}
