@@ -16,10 +16,7 @@ func MaskArguments(words []string) []string {
 		at := strings.IndexAny(word, "=:")
 		switch {
 		case strings.Contains(word, "://") && word[at] == ':':
-			if u, err := url.Parse(word); err == nil && u.User != nil {
-				word = u.Redacted()
-			}
-			masked[i] = MaskAddress(word)
+			masked[i] = MaskAddress(maskUser(word))
 		case i > 0 && isFlag(words[i-1]) && !strings.Contains(words[i-1], "=") && namesCredential(words[i-1]) && !isFlag(word):
 			masked[i] = hide(word)
 		case at >= 0 && namesCredential(word[:at]) && !strings.Contains(word[:at], "/"):
@@ -30,4 +27,22 @@ func MaskArguments(words []string) []string {
 		}
 	}
 	return masked
+}
+
+// maskUser hides a URL's password, or a token that stands for its user.
+func maskUser(address string) string {
+	const leastToken = 16
+	scheme, rest, _ := strings.Cut(address, "://")
+	at := strings.LastIndexByte(rest, '@')
+	switch u, err := url.Parse(address); {
+	case err != nil && at >= 0: // as when a password holds a # or a /
+		return scheme + "://…" + rest[at:]
+	case err != nil || u.User == nil:
+		return address
+	case len(u.User.Username()) >= leastToken:
+		u.User = url.User("xxxxx")
+		return u.String()
+	default:
+		return u.Redacted()
+	}
 }

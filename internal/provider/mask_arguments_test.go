@@ -20,3 +20,17 @@ func TestMaskArguments(t *testing.T) {
 		}
 	}
 }
+
+func TestMaskArgumentsHidesAnyCredentialBeforeAHost(t *testing.T) {
+	for word, want := range map[string]string{
+		"postgres://ada:pa#ss/word@db.example/app":      "postgres://…@db.example/app",
+		"DB=mysql://ada:100%sure@db.example":            "DB=mysql://…@db.example",
+		"https://0123456789abcdefghij@git.example/repo": "https://xxxxx@git.example/repo",
+		"ssh://git@git.example/repo":                    "ssh://git@git.example/repo",
+		"https://packages.example/@scope/name":          "https://packages.example/@scope/name",
+	} {
+		if got := MaskArguments([]string{word})[0]; got != want {
+			t.Errorf("%s became %s", word, got)
+		}
+	}
+}
