@@ -26,7 +26,7 @@ type Rivals struct {
 type Override struct{ Problem, Remedy string }
 
 // Overrides finds what would keep the agent from the gateway if it were started
-// in folder, with this process's environment.
+// in folder, with this process's environment. An empty folder is no project's.
 func (w *Wiring) Overrides(folder string) ([]Override, error) {
 	edits, err := w.Edits()
 	if err != nil {
@@ -79,7 +79,7 @@ func contested(file string, config Keys, edits []confedit.Edit, keys []confedit.
 // lookAbove lists the named files that exist in folder and above, short of stop,
 // nearest first.
 func lookAbove(folder, stop string, names []string) (files []string) {
-	for ; folder != stop; folder = filepath.Dir(folder) {
+	for ; folder != "" && folder != stop; folder = filepath.Dir(folder) {
 		for _, name := range names {
 			if info, err := os.Stat(filepath.Join(folder, name)); err == nil && !info.IsDir() {
 				files = append(files, filepath.Join(folder, name))
