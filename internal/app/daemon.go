@@ -18,7 +18,6 @@ import (
 
 	"magpie/internal/daemon"
 	"magpie/internal/provider"
-	"magpie/internal/store"
 )
 
 const daemonStartWait = 20 * time.Second
@@ -217,15 +216,26 @@ func lastingExecutable() (string, error) {
 	return path, nil
 }
 
-// KeyVariables lists the variables that providers' keys are read from. A
-// service has them only if it was given them.
+// KeyVariables lists the variables that the keys of providers and search APIs
+// are read from. A service has them only if it was given them.
 func (a *App) KeyVariables() (names []string, err error) {
-	doc, err := store.Read[provider.Document](a.Dir, provider.File)
+	doc, err := provider.Load(a.Dir)
+	if err != nil {
+		return nil, err
+	}
+	services, err := a.readSearches()
+	var keys []string
 	for _, p := range doc.Providers {
 		for _, key := range p.AllKeys() {
-			if name, ok := strings.CutPrefix(key.Key, "env:"); ok && !slices.Contains(names, name) {
-				names = append(names, name)
-			}
+			keys = append(keys, key.Key)
+		}
+	}
+	for _, service := range services {
+		keys = append(keys, service.Keys()...)
+	}
+	for _, key := range keys {
+		if name, ok := strings.CutPrefix(key, "env:"); ok && !slices.Contains(names, name) {
+			names = append(names, name)
 		}
 	}
 	return names, err

@@ -156,3 +156,15 @@ func TestAFaultyDocumentIsNamedAndBlamesNoInput(t *testing.T) {
 		})
 	}
 }
+
+func TestTheVariablesThatAServiceNeeds(t *testing.T) {
+	r := apptest.New(t)
+	r.WriteConfig("providers.json", `{"providers":[{"id":"openai","preset":"openai","key":"env:A"}],"searches":[{"api":"exa","key":"plain,env:B,env:A"}]}`)
+	if names, err := r.KeyVariables(); err != nil || strings.Join(names, " ") != "A B" {
+		t.Errorf("got %v, %v", names, err)
+	}
+	r.WriteConfig("providers.json", `{"providers":[null]}`)
+	if _, err := r.KeyVariables(); err == nil {
+		t.Error("a provider that is null passed")
+	}
+}

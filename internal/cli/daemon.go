@@ -57,7 +57,7 @@ func daemonInstallCommand(c *CLI) *cobra.Command {
 		names, err := a.KeyVariables()
 		for _, name := range names {
 			if !slices.Contains(env, name) {
-				c.warnf("a provider's key is env:%s, which the service may not have. `magpie daemon install --env %[1]s` copies it into the service's file.", name)
+				c.warnf("a key is env:%s, which the service may not have. `magpie daemon install --env %[1]s` copies it into the service's file.", name)
 			}
 		}
 		return err

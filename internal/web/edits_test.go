@@ -1,6 +1,7 @@
 package web
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -59,6 +60,19 @@ func TestAKeyInAnAddressIsNeitherShownNorOverwritten(t *testing.T) {
 	for _, path := range []string{"/providers/mock?tab=settings", "/library"} {
 		if page := s.get(path).body; strings.Contains(page, secret) || !strings.Contains(page, masked) {
 			t.Errorf("%s shows the key, or not its mask", path)
+		}
+	}
+}
+
+func TestAProvidersToggles(t *testing.T) {
+	r := apptest.Start(t)
+	s := openSite(t, r, New)
+	for _, on := range []bool{true, false} {
+		s.do("/providers/mock/set", "rpm", "5", "per-model", fmt.Sprint(on), "unmasked", fmt.Sprint(on))
+		snapshot, err := r.Snapshot(t.Context())
+		r.Must(err)
+		if p := snapshot.Provider("mock"); p.RPMPerModel != on || p.Unredacted != on {
+			t.Errorf("set to %t, they are %t and %t", on, p.RPMPerModel, p.Unredacted)
 		}
 	}
 }
