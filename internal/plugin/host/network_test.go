@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 )
 
@@ -46,17 +47,41 @@ func TestProxiesHoldPerAccount(t *testing.T) {
 		t.Setenv(name, value)
 		t.Setenv(strings.ToLower(name), value)
 	}
+	var accountRequests atomic.Int32
+	account := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		accountRequests.Add(1)
+		_, _ = io.WriteString(w, "account")
+	}))
+	t.Cleanup(account.Close)
 	proxies := map[string]string{
-		"": namedProxy(t, "own"), "p": namedProxy(t, "account"), "p#1": "", "p#2": socksProxy(t, namedProxy(t, "socks")), "p#3": "direct",
+		"": namedProxy(t, "own"), "p": account.URL, "p#1": "", "p#2": socksProxy(t, namedProxy(t, "socks")), "p#3": "direct",
 	}
 	r.config.Proxy = func(_, account, _ string) string { return proxies[account] }
 	r.signIn(`{"p": {"type": "api"}, "p#1": {"type": "api"}, "p#2": {"type": "api"}, "p#3": {"type": "api"}}`)
-	r.add("p.js", `const atLoad = await (await fetch("http://vendor.test")).text()
+	r.add("p.js", `import { fetch as bunFetch } from "bun"
+import { Agent, get } from "node:http"
+import nodeFetch from "node-fetch"
+import Socket from "ws"
+import { request } from "undici"
+const keptAlive = new Agent({ keepAlive: true })
+const byNode = (...args) => new Promise((done, fail) => get(...args, (reply) => done(new Response(reply))).on("error", fail))
+const atLoad = await (await fetch("http://vendor.test")).text()
 const ways = {
   load: () => new Response(atLoad),
   remote: () => fetch(new Request("http://vendor.test")),
   undici: async () => (await import("undici")).fetch("http://vendor.test"),
   native: () => Bun.fetch("http://vendor.test"),
+  imported: async () => new Response(await (await nodeFetch("http://vendor.test")).text()),
+  required: async () => new Response(await (await require("node-fetch")("http://vendor.test")).text()),
+  request: async () => new Response(await (await request("http://vendor.test")).body.text()),
+  http: () => byNode("http://vendor.test"),
+  agent: () => byNode({ host: "vendor.test", agent: keptAlive }),
+  aware: () => byNode(process.env.HTTP_PROXY, { path: "http://vendor.test/" }),
+  local: () => byNode(VENDOR + "/straight"),
+  variables: () => new Response([process.env.HTTP_PROXY, { ...process.env }.http_proxy, "HTTP_PROXY" in process.env].join()),
+  socket: () => new Promise((done) => (new WebSocket("ws://vendor.test/socket", "chat").onclose = () => done(new Response()))),
+  ws: () => new Promise((done) => new Socket("ws://vendor.test/ws").on("error", () => done(new Response()))),
+  unwrapped: () => bunFetch("http://vendor.test"),
   excepted: () => fetch("http://excepted.test"),
   loopback: () => fetch(VENDOR + "/straight"),
   chosen: () => fetch("http://vendor.test", { proxy: "`+namedProxy(t, "chosen")+`" }),
@@ -75,15 +100,32 @@ export default ({ $ }) => ({
 		account   int
 		way, want string
 	}{
-		{0, "load", "own"}, {0, "native", "own"}, {0, "remote", "account"}, {0, "undici", "account"}, {2, "remote", "socks"},
-		{0, "excepted", "account"}, {0, "chosen", "chosen"},
+		{0, "load", "own"}, {0, "excepted", "account"}, {0, "chosen", "chosen"},
+		{0, "variables", proxies["p"] + "," + proxies["p"] + ",true"}, {3, "variables", ",,false"},
 		{0, "programs", strings.Repeat(","+proxies["p"], 3)[1:]}, {3, "programs", ",,"},
 	} {
 		same(t, c.way+" "+r.text(p, c.account, "/"+c.way), c.way+" "+c.want)
 	}
 
+	for _, way := range []string{"/remote", "/undici", "/native", "/imported", "/required", "/request", "/http", "/agent"} {
+		same(t, way+" "+r.text(p, 0, way)+" "+r.text(p, 2, way), way+" account socks")
+	}
+	for _, way := range []string{"/socket", "/ws"} {
+		before := accountRequests.Load()
+		r.text(p, 0, way)
+		if accountRequests.Load() == before {
+			t.Errorf("%s passed the account's proxy by", way)
+		}
+	}
+	same(t, r.text(p, 0, "/aware"), "account")
+	contains(t, r.text(p, 0, "/local"), "/straight")
+	contains(t, r.text(p, 0, "/unwrapped"), "request was stopped")
+
 	proxies[""] = ""
 	r.configure()
+	same(t, r.text(p, 1, "/unwrapped"), "environment")
+	contains(t, r.text(p, 0, "/unwrapped"), "request was stopped")
+	same(t, r.text(p, 1, "/imported"), "environment")
 	same(t, r.text(p, 1, "/remote")+" "+r.text(p, 0, "/excepted"), "environment account")
 	same(t, r.text(p, 1, "/programs"), strings.Repeat(","+environment, 3)[1:])
 	for account := range p.Accounts {

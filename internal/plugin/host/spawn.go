@@ -90,8 +90,10 @@ func (h *Host) command(ctx context.Context, sources []source) (*exec.Cmd, error)
 	if err != nil {
 		return nil, fmt.Errorf("unpack the plugin host: %w", err)
 	}
-	// Without these flags Bun would install what a plugin imports, and read a .env.
-	cmd := exec.Command(bun, "--no-install", "--no-env-file", entry)
+	cmd := exec.Command(bun,
+		"--no-install", "--no-env-file", // else Bun would install what a plugin imports, and read a .env
+		"--define=Bun.fetch=globalThis.magpieFetch", "--define=globalThis.Bun.fetch=globalThis.magpieFetch", // see clients.ts
+		entry)
 	cmd.Dir = h.Dir.Path(workFolder)
 	if err := os.MkdirAll(cmd.Dir, 0o700); err != nil {
 		return nil, err

@@ -1,8 +1,8 @@
 // The plugin host: one process that loads every plugin and answers magpie's
 // calls. Each area lists its own methods; docs/plugins/host.md describes them.
+import { useProxies } from "./clients.ts"
 import { hookMethods } from "./hooks.ts"
 import { isolatePlugins } from "./isolation.ts"
-import { useProxies } from "./network.ts"
 import { init } from "./plugins.ts"
 import { providerMethods } from "./providers.ts"
 import { requestMethods } from "./requests.ts"

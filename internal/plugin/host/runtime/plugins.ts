@@ -2,7 +2,7 @@
 // fails keeps its reason and leaves the others alone.
 import { describe, SETUP_MS, within } from "./errors.ts"
 import { pluginInput } from "./input.ts"
-import { setOwnProxy } from "./network.ts"
+import { setOwnProxy } from "./proxies.ts"
 import { log } from "./rpc.ts"
 import type { Config, Hooks } from "./types.ts"
 

@@ -1,0 +1,110 @@
+// Gives each way that a plugin has of making a request the proxy of the
+// account in scope. It must run before any plugin imports these modules.
+import type { Agent, AgentOptions, RequestOptions } from "node:http"
+import { proxyFor, scopedFetch } from "./network.ts"
+import { type Environment, proxyInScope, proxyVariables, scopeEnvironment, throughProxy, withProxy } from "./proxies.ts"
+
+type Callable = (...args: unknown[]) => unknown
+
+export function useProxies(): void {
+  scopeEnvironment()
+  scopeFetches()
+  scopeWebSockets()
+  scopeRequests(require("node:http"))
+  scopeRequests(require("node:https"))
+  scopePrograms()
+}
+
+/** The same function, whose calls are made by `around`. */
+function wrapped<Target extends object>(target: Target, around: (call: Callable, args: unknown[]) => unknown): Target {
+  return new Proxy(target, { apply: (_, self, args: unknown[]) => around((...given) => Reflect.apply(target as Callable, self, given), args) })
+}
+
+const proxied = <Client extends object>(client: Client): Client => wrapped(client, (call, args) => throughProxy(() => call(...args)))
+
+function scopeFetches(): void {
+  globalThis.fetch = Object.assign(scopedFetch, { preconnect: fetch.preconnect }) as typeof fetch
+  // Bun.fetch cannot be replaced, so Bun is started with a flag that compiles it to this name.
+  Object.assign(globalThis, { magpieFetch: fetch })
+
+  const undici = require("undici") as { request: object }
+  Object.assign(undici, { fetch, request: proxied(undici.request) })
+  replaceModule("node-fetch", "fetch", proxied)
+}
+
+// For Bun's own modules that are one function: an import reads its members, and a require gets it.
+function replaceModule(id: string, member: string, wrap: (original: object) => object): void {
+  const exports = wrap(require(id) as object)
+  Object.assign(exports, { default: exports, [member]: exports })
+  Object.assign(require.cache, { [id]: { exports } })
+}
+
+function scopeWebSockets(): void {
+  const scoped = <Class extends object>(Socket: Class): Class =>
+    new Proxy(Socket, {
+      construct(_, args: [address: string | URL, protocols?: unknown, options?: object], subclass): object {
+        const [address, second, third] = args
+        const url = URL.parse(String(address))
+        const proxy = url && proxyFor(url)
+        const options = typeof second === "string" || Array.isArray(second) ? { protocols: second, ...third } : { ...(second as object), ...third }
+        const asGiven = !proxy || proxy === "direct" || Reflect.get(options, "agent")
+        return Reflect.construct(Socket as typeof WebSocket, asGiven ? args : [address, { proxy, ...options }], subclass) as object
+      },
+    })
+  globalThis.WebSocket = scoped(WebSocket)
+  Object.assign(require("undici"), { WebSocket })
+  replaceModule("ws", "WebSocket", scoped)
+}
+
+interface NodeHTTP {
+  Agent: new (options: AgentOptions) => Agent
+  globalAgent: Agent
+  request: object
+  get: object
+}
+
+function scopeRequests(http: NodeHTTP): void {
+  const twins = new WeakMap<Agent, Map<string, Agent>>()
+  const twinOf = (agent: Agent, proxy: string): Agent => {
+    // A library that has read the variables speaks to the proxy itself.
+    const proxyEnv = { ...proxyVariables(), no_proxy: `${proxyVariables().no_proxy},${new URL(proxy).host}` }
+    const byProxy = twins.get(agent) ?? new Map<string, Agent>()
+    const options = Reflect.get(agent, "options") as AgentOptions
+    const twin = byProxy.get(proxy) ?? new http.Agent({ ...options, proxyEnv: options.proxyEnv ?? proxyEnv })
+    twins.set(agent, byProxy.set(proxy, twin))
+    return twin
+  }
+  const withAgent = (call: Callable, args: unknown[]): unknown => {
+    const at = typeof args[0] === "string" || args[0] instanceof URL ? 1 : 0
+    const options = typeof args[at] === "object" ? (args[at] as RequestOptions | null) : undefined
+    const agent = typeof options?.agent === "object" ? (options.agent ?? http.globalAgent) : http.globalAgent
+    const proxy = proxyInScope()
+    // An agent of another class has its own way to connect, often a proxy.
+    if (!proxy || proxy === "direct" || agent.constructor !== http.Agent || options?.socketPath) return call(...args)
+    return call(...args.toSpliced(at, typeof args[at] === "function" ? 0 : 1, { ...options, agent: twinOf(agent, proxy) }))
+  }
+  http.request = wrapped(http.request, withAgent)
+  http.get = wrapped(http.get, withAgent)
+}
+
+function scopePrograms(): void {
+  const withEnvironment = (call: Callable, args: unknown[]): unknown => {
+    const at = Array.isArray(args[0]) ? 1 : 0
+    const options = args[at] as { env?: Environment } | undefined
+    if (proxyInScope() || !options?.env) args[at] = { ...options, env: withProxy(options?.env ?? process.env) }
+    return call(...args)
+  }
+  // node:child_process starts its programs through these two.
+  Bun.spawn = wrapped(Bun.spawn, withEnvironment)
+  Bun.spawnSync = wrapped(Bun.spawnSync, withEnvironment)
+
+  const shell = Bun.$
+  const setEnvironment = shell.env.bind(shell)
+  let chosen: Environment | undefined
+  const scoped = wrapped(shell, (call, args) => (call(...args) as Bun.$.ShellPromise).env(withProxy(chosen ?? process.env)))
+  shell.env = (environment) => {
+    setEnvironment((chosen = environment))
+    return scoped
+  }
+  Object.assign(Bun, { $: scoped })
+}
