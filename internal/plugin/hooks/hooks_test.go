@@ -14,6 +14,7 @@ import (
 	"magpie/internal/plugin"
 	"magpie/internal/plugin/host"
 	"magpie/internal/plugin/plugintest"
+	"magpie/internal/store"
 )
 
 func TestChainBudgetIsTheClampedSum(t *testing.T) {
@@ -29,20 +30,29 @@ func TestChainBudgetIsTheClampedSum(t *testing.T) {
 	}
 }
 
-func TestAHookThatBlocksTheHostDoesNotHoldRequests(t *testing.T) {
+// chainOf runs one hooks file on a host of its own.
+func chainOf(t testing.TB, file string) *Chain {
 	bun := plugintest.Bun(t)
+	dir, err := store.Open(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	plugins := []*plugin.Installed{plugin.Load(dir, plugin.Entry{Spec: file})}
+	h := host.New(host.Options{Dir: dir, CacheHome: t.TempDir(), Bun: func(context.Context) (string, error) { return bun, nil }})
+	t.Cleanup(func() { _ = h.Close() })
+	if err := h.Configure(host.Config{Plugins: plugins}); err != nil {
+		t.Fatal(err)
+	}
+	return New(h, slog.New(slog.DiscardHandler), plugins, nil)
+}
+
+func TestAHookThatBlocksTheHostDoesNotHoldRequests(t *testing.T) {
 	// It blocks until the file exists, then ends the process as the host's own watch would.
 	const code = `import { existsSync, rmSync } from "node:fs"
 		export function onRequest() { const file = import.meta.dir + "/end"; while (!existsSync(file)) Bun.sleepSync(5); rmSync(file); process.kill(process.pid, "SIGKILL") }`
 	folder := plugintest.Files{"b.hooks.js": code}.Write(t, "hooks")
 	file := filepath.Join(folder, "b.hooks.js")
-	p := plugin.LoadFrom("", plugin.Source{Origin: plugin.FromPath, Name: file}, plugin.Entry{Spec: file})
-	h, err := host.NewScratch(host.Options{CacheHome: t.TempDir(), Bun: func(context.Context) (string, error) { return bun, nil }}, p)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = h.Close() })
-	chain := New(h, slog.New(slog.DiscardHandler), []*plugin.Installed{p}, nil)
+	chain := chainOf(t, file)
 	ask := func(want string) {
 		t.Helper()
 		chain.Before(t.Context(), &gateway.HookCall{Folder: func() string { return "" }, Query: func() string { return "" }}, []byte(`{}`))
@@ -64,18 +74,11 @@ func TestAHookThatBlocksTheHostDoesNotHoldRequests(t *testing.T) {
 
 // BenchmarkBefore times what one hook adds to a request, Bun's part included.
 func BenchmarkBefore(b *testing.B) {
-	bun := plugintest.Bun(b)
 	call := &gateway.HookCall{Folder: func() string { return "" }, Query: func() string { return "" }}
 	message := `{"role":"user","content":"` + strings.Repeat(`a line\n`, 125) + `"}`
 	for _, hook := range [][2]string{{"reads", "void body.model"}, {"changes", `({ ...body, user: "u" })`}} {
 		file := filepath.Join(plugintest.Files{"b.hooks.js": "export const onRequest = (body) => " + hook[1]}.Write(b, "hooks"), "b.hooks.js")
-		p := plugin.LoadFrom("", plugin.Source{Origin: plugin.FromPath, Name: file}, plugin.Entry{Spec: file})
-		h, err := host.NewScratch(host.Options{CacheHome: b.TempDir(), Bun: func(context.Context) (string, error) { return bun, nil }}, p)
-		if err != nil {
-			b.Fatal(err)
-		}
-		b.Cleanup(func() { _ = h.Close() })
-		chain := New(h, slog.Default(), []*plugin.Installed{p}, nil)
+		chain := chainOf(b, file)
 		if _, err := chain.Status(b.Context()); err != nil {
 			b.Fatal(err)
 		}

@@ -10,14 +10,12 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"os"
 	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"magpie/internal/catalog"
-	"magpie/internal/plugin"
 	"magpie/internal/store"
 )
 
@@ -47,7 +45,6 @@ type Host struct {
 	limits  limits
 	signIns *signIns
 	bridges socksBridges
-	scratch string // a folder to remove on Close
 
 	renewals  sync.WaitGroup
 	processes sync.WaitGroup
@@ -73,24 +70,6 @@ func New(o Options) *Host {
 		setup:   newSetup(Config{}),
 		live:    map[*process]bool{},
 	}
-}
-
-// NewScratch returns a Host that has one plugin and a throw-away config
-// folder in place of o.Dir, to try a plugin without touching any sign-in.
-func NewScratch(o Options, p *plugin.Installed) (*Host, error) {
-	folder, err := os.MkdirTemp("", "magpie-plugin-")
-	if err != nil {
-		return nil, err
-	}
-	if o.Dir, err = store.Open(folder); err != nil {
-		return nil, errors.Join(err, os.RemoveAll(folder))
-	}
-	h := New(o)
-	h.scratch = folder
-	on := *p
-	on.Off = false
-	h.setup = newSetup(Config{Plugins: []*plugin.Installed{&on}})
-	return h, nil
 }
 
 // Configure says which plugins to run, and reads the sign-ins again. If the
@@ -155,9 +134,6 @@ func (h *Host) Close() error {
 	h.mu.Unlock()
 	h.processes.Wait()
 	h.bridges.close()
-	if h.scratch != "" {
-		return os.RemoveAll(h.scratch)
-	}
 	return nil
 }
 

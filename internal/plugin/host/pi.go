@@ -17,7 +17,7 @@ const piAuthFile = "auth.json"
 
 // piFolder is where pi keeps its files.
 func (h *Host) piFolder() string {
-	if chosen := os.Getenv("PI_CODING_AGENT_DIR"); chosen != "" && h.scratch == "" {
+	if chosen := os.Getenv("PI_CODING_AGENT_DIR"); chosen != "" {
 		if folder, err := filepath.Abs(chosen); err == nil { // the process works in another folder
 			return folder
 		}
