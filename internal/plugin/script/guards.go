@@ -35,6 +35,7 @@ func (r *runtime) installGuards() {
 	for name := range strings.FieldsSeq(walksArray) {
 		r.guard(array, name, func(call sobek.FunctionCall) { r.limitItems(lengthOf(call.This)) })
 	}
+	r.guardIterator(array, "keys", "values", "entries")
 	r.guard(array, "concat", func(call sobek.FunctionCall) { r.limitItems(totalLength[*sobek.Object](call)) })
 	r.guard(array, "join", r.checkJoin)
 	r.guard(array, "flat", r.checkFlat)
@@ -50,9 +51,15 @@ func (r *runtime) installGuards() {
 	for _, name := range []string{"padStart", "padEnd"} {
 		r.guard(text, name, func(call sobek.FunctionCall) { r.limitString(call.Argument(0).ToFloat()) })
 	}
+	r.guardIterator(text)
 	r.wrap(text, "split", r.checkedSplit)
 	r.wrap(text, "replace", r.checkedReplace)
 	r.wrap(text, "replaceAll", r.checkedReplace)
+
+	// A string has a key for each item, though it stores none.
+	for name := range strings.FieldsSeq("keys values entries getOwnPropertyNames getOwnPropertyDescriptors assign") {
+		r.guard(r.global("Object"), name, func(call sobek.FunctionCall) { r.limitItems(totalLength[sobek.String](call)) })
+	}
 
 	r.guard(r.global("JSON"), "parse", r.checkParse)
 	r.wrap(r.global("JSON"), "stringify", r.interruptibleStringify)
@@ -79,6 +86,21 @@ func (r *runtime) guard(owner *sobek.Object, name string, check func(sobek.Funct
 			return builtin(call)
 		}
 	})
+}
+
+// guardIterator checks a list as iteration over it begins. That covers new Set,
+// Promise.all, a rest pattern and whatever else runs an iterator to its end.
+func (r *runtime) guardIterator(prototype *sobek.Object, methods ...string) {
+	check := func(call sobek.FunctionCall) { r.limitItems(lengthOf(call.This)) }
+	iterate := prototype.GetSymbol(sobek.SymIterator).Export().(native)
+	guarded := r.vm.ToValue(func(call sobek.FunctionCall) sobek.Value {
+		check(call)
+		return iterate(call)
+	})
+	_ = prototype.DefineDataPropertySymbol(sobek.SymIterator, guarded, sobek.FLAG_TRUE, sobek.FLAG_TRUE, sobek.FLAG_FALSE) // nothing is frozen yet
+	for _, name := range methods {
+		r.guard(prototype, name, check)
+	}
 }
 
 // yield unwinds Go code that JavaScript called, once the call has been halted.
