@@ -4,7 +4,12 @@ package plugins
 import "embed"
 
 // FS has one folder per plugin, named by its short name. They import from the
-// folder "shared", so a module is loaded with all of FS as its root.
+// folder "lib", so a module is loaded with all of FS as its root.
 //
 //go:embed */*.js */package.json */README.md
 var FS embed.FS
+
+// Types declares what the in-process engine gives a module, for new plugins to start from.
+//
+//go:embed magpie.d.ts
+var Types []byte

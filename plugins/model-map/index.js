@@ -1,4 +1,4 @@
-import { checkOptions, flag, isObject, object, pattern, regex, text } from "../shared/options.js"
+import { checkOptions, flag, isObject, object, pattern, regex, text } from "../lib/options.js"
 
 /** @typedef {Context<Body, { asked?: string }>} MapContext */
 

@@ -1,4 +1,4 @@
-import { isObject, listOf, object, oneOf, text } from "../shared/options.js"
+import { isObject, listOf, object, oneOf, text } from "../lib/options.js"
 import { valuesOf } from "./paths.js"
 
 /** @typedef {{ path: string, mode?: string, value?: any, invert?: boolean, pass_missing_key?: boolean }} Condition */

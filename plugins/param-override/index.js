@@ -1,4 +1,4 @@
-import { listOf } from "../shared/options.js"
+import { listOf } from "../lib/options.js"
 import { conditionList, hold } from "./conditions.js"
 import { checkOperation, modes } from "./operations.js"
 

@@ -1,4 +1,4 @@
-import { isObject, must, object, oneOf, pattern, regex, text } from "../shared/options.js"
+import { isObject, must, object, oneOf, pattern, regex, text } from "../lib/options.js"
 import { checkConditions, conditionList, hold } from "./conditions.js"
 import { placesOf, read, remove, valuesOf } from "./paths.js"
 
@@ -14,7 +14,7 @@ import { placesOf, read, remove, valuesOf } from "./paths.js"
  * @property {string} [logic]
  */
 
-/** @typedef {import("../shared/options.js").Check} Check */
+/** @typedef {import("../lib/options.js").Check} Check */
 /** @typedef {{ needs: Record<string, Check>, run(body: Body, op: Operation, ctx: Context): void }} Mode */
 
 const given = must("given", (value) => value !== undefined)

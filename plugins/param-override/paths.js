@@ -1,4 +1,4 @@
-import { isObject } from "../shared/options.js"
+import { isObject } from "../lib/options.js"
 
 /** @typedef {[holder: any, key: string | number]} Place */
 

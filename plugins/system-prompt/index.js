@@ -1,5 +1,5 @@
-import { checkOptions, flag, listOf, oneOf, text } from "../shared/options.js"
-import { list } from "../shared/reply-text.js"
+import { checkOptions, flag, listOf, oneOf, text } from "../lib/options.js"
+import { list } from "../lib/reply-text.js"
 
 /**
  * @typedef {object} Options

@@ -1,5 +1,5 @@
-import { checkOptions, oneOf } from "../shared/options.js"
-import { StreamRewriter, list, rewriteReply } from "../shared/reply-text.js"
+import { checkOptions, oneOf } from "../lib/options.js"
+import { StreamRewriter, list, rewriteReply } from "../lib/reply-text.js"
 import { Stripper } from "./stripper.js"
 
 /** @typedef {{ mode?: "strip" | "to_content" }} Options */

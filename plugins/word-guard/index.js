@@ -1,5 +1,5 @@
-import { checkOptions, flag, listOf, oneOf, pattern, text } from "../shared/options.js"
-import { StreamRewriter, list, rewriteReply } from "../shared/reply-text.js"
+import { checkOptions, flag, listOf, oneOf, pattern, text } from "../lib/options.js"
+import { StreamRewriter, list, rewriteReply } from "../lib/reply-text.js"
 import { Matcher } from "./matcher.js"
 
 /**

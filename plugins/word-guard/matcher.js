@@ -1,4 +1,4 @@
-import { regex } from "../shared/options.js"
+import { regex } from "../lib/options.js"
 
 /** How far a pattern's match may reach in a stream and still be found whole. */
 const patternReach = 128
@@ -97,7 +97,7 @@ export class Matcher {
   /**
    * A filter that puts mask in place of each match.
    * @param {string} mask
-   * @returns {import("../shared/reply-text.js").Filter}
+   * @returns {import("../lib/reply-text.js").Filter}
    */
   masker(mask) {
     let text = ""
