@@ -83,7 +83,7 @@ func setUpPlugin(b *bench, magpie *target) error {
 		return err
 	}
 	folder := filepath.Join(b.scratch, "examples")
-	if err := os.CopyFS(folder, examples.Provider); err != nil {
+	if err := os.CopyFS(folder, examples.All); err != nil {
 		return err
 	}
 	magpie.env = append(magpie.env, "MAGPIE_BUN="+bun)

@@ -3,7 +3,7 @@ package examples
 
 import "embed"
 
-// Provider has the folder "provider", the plugin that `magpie demo` runs.
+// All has every example, in a folder named for its kind. `magpie plugin new` copies them.
 //
-//go:embed provider/package.json provider/index.js
-var Provider embed.FS
+//go:embed agent hooks middleware page pi provider routing tools
+var All embed.FS

@@ -103,7 +103,7 @@ func (*Demo) GetBun(ctx context.Context, progress func(done, total int64)) error
 
 // AddPlugin installs the example plugin and signs in to it. It needs Bun.
 func (d *Demo) AddPlugin(ctx context.Context) error {
-	if err := os.CopyFS(d.folder, examples.Provider); err != nil {
+	if err := os.CopyFS(d.folder, examples.All); err != nil {
 		return err
 	}
 	options, err := json.Marshal(map[string]string{"baseURL": fakevendor.BaseURL(d.vendorURL, fakevendor.Chat)})

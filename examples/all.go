@@ -1,8 +1,0 @@
-package examples
-
-import "embed"
-
-// All has every example, in a folder named for its kind. `magpie plugin new` copies them.
-//
-//go:embed agent hooks middleware page pi provider routing tools
-var All embed.FS
