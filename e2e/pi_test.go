@@ -151,7 +151,25 @@ func TestPiProviders(t *testing.T) {
 	askWith := func(members, content string) string {
 		return h.postMessages(`{"model": "pi-chat/plan-large", "max_tokens": 99, "stream": true, ` + members + `, "messages": [{"role": "user", "content": ` + content + `}]}`)
 	}
-	wantParts(t, askWith(`"output_config": {"format": {"type": "json_schema", "schema": {"type": "object"}}}`, `"Hi"`), "400", "does not support structured output")
+	const answer = "give_structured_answer"
+	for _, c := range []struct {
+		schema string
+		reply  fakevendor.Reply
+		want   string
+	}{
+		{"object", fakevendor.Reply{Text: "Here:", Calls: []fakevendor.Call{{Name: answer, Args: `{"n":1}`}}}, `"text":"{\"n\":1}"`},
+		{"array", fakevendor.Reply{Calls: []fakevendor.Call{{Name: answer, Args: `{"value":[1]}`}}}, `"text":"[1]"`},
+		{"object", fakevendor.Reply{Text: "{}"}, `"text":"{}"`},
+		{"object", fakevendor.Reply{Calls: []fakevendor.Call{{Name: "look"}}}, `"stop_reason":"tool_use"`},
+		{"object", fakevendor.Reply{Text: "No."}, "answered in prose"},
+	} {
+		vendor.Enqueue(c.reply)
+		got := askWith(tools+`, "output_config": {"format": {"type": "json_schema", "schema": {"type": "`+c.schema+`"}}}`, `"Hi"`)
+		if !strings.Contains(got, c.want) || strings.Contains(got, answer) || strings.Contains(got, "Here:") {
+			t.Errorf("want %s alone in:\n%s", c.want, got)
+		}
+		wantParts(t, string(vendor.Last().Body), `"name":"`+answer+`"`)
+	}
 	wantParts(t, askWith(tools, `[{"type": "document", "source": {"type": "base64", "media_type": "application/pdf", "data": "JVBERg=="}}]`), "400", "does not support a PDF")
 	const forced = tools + `, "tool_choice": {"type": "tool", "name": "leap"}`
 	vendor.Enqueue(fakevendor.Reply{Text: "No."})

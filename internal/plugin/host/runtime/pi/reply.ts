@@ -2,7 +2,8 @@
 import { describe } from "../errors.ts"
 import { scopes } from "../scope.ts"
 import type { RequestOptions } from "../types.ts"
-import { carrierOf, contextOf, forcesCall, type MessagesRequest, optionsOf, UNSIGNED, unsupported } from "./request.ts"
+import { carrierOf, contextOf, forcesCall, type MessagesRequest, optionsOf, schemaOf, UNSIGNED, unsupported } from "./request.ts"
+import { structured } from "./structured.ts"
 import type { AssistantMessage, ModelRuntime, Part, PiEvent, PiModel } from "./types.ts"
 
 type Event = { type: string; [field: string]: unknown }
@@ -31,13 +32,19 @@ export async function answer(url: string, init: RequestOptions, runtime: ModelRu
   const next = async (): Promise<PiEvent | undefined> => (await events.next()).value as PiEvent | undefined
 
   // The status waits for the first content, so that a refusal keeps its own.
-  const forced = forcesCall(request)
+  const [forced, schema] = [forcesCall(request), schemaOf(request)]
+  const whole = !request.stream || forced || schema
   let first = await next()
-  while (first && first.type !== "done" && first.type !== "error" && (!request.stream || forced || first.type.endsWith("start"))) first = await next()
+  while (first && first.type !== "done" && first.type !== "error" && (whole || first.type.endsWith("start"))) first = await next()
   if (!first) return failure(502, "pi's stream ended with no reply")
   if (first.type === "error") return refusal(first.error)
   if (first.type === "done" && forced && !first.message.content.some((part) => part.type === "toolCall")) {
     return lacks("forcing a tool call, and the model made none when asked")
+  }
+  if (first.type === "done" && schema) {
+    const message = structured(schema, first.message)
+    if (!message) return lacks("structured output, and the model answered in prose when asked for it")
+    first = { type: "done", message }
   }
   if (first.type === "done" && !request.stream) {
     return Response.json({ ...envelope(model), content: first.message.content.flatMap(blocksOf), ...ending(first.message), usage: usageOf(first.message) })

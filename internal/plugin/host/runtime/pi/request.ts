@@ -1,4 +1,5 @@
 // Turns an Anthropic Messages request into pi's context and options.
+import { askingFor, type Schema } from "./structured.ts"
 import type { AssistantMessage, Context, Image, Message, Part, PiModel, Text } from "./types.ts"
 
 interface Block {
@@ -26,8 +27,8 @@ export interface MessagesRequest {
   max_tokens?: number
   temperature?: number
   thinking?: { type: string; budget_tokens?: number }
-  output_config?: { effort?: string; format?: unknown }
-  output_format?: unknown
+  output_config?: { effort?: string; format?: { schema?: Schema } }
+  output_format?: { schema?: Schema }
 }
 
 // pi signs text and tool calls too. Messages has no place for that, so such a
@@ -44,8 +45,7 @@ export function carrierOf(part: Part): string | undefined {
 const blocksOf = (content: string | Block[] = []): Block[] => (typeof content === "string" ? [{ type: "text", text: content }] : content)
 
 /** Names what the request asks for and pi cannot give. */
-export function unsupported({ messages, output_config, output_format }: MessagesRequest): string | undefined {
-  if (output_config?.format ?? output_format) return "structured output"
+export function unsupported({ messages }: MessagesRequest): string | undefined {
   // One in an earlier turn or a tool's result becomes a note, or the conversation could never go on.
   const attached = blocksOf(messages.at(-1)?.content).find(isUnreadable)
   return attached && (attached.type === "image" ? "an image that is not inline" : "a PDF")
@@ -54,6 +54,12 @@ export function unsupported({ messages, output_config, output_format }: Messages
 const isUnreadable = ({ type, source }: Block): boolean => source?.type !== undefined && (type === "image" ? !source.data : !["text", "content"].includes(source.type))
 
 export const forcesCall = ({ tool_choice }: MessagesRequest): boolean => tool_choice?.type === "any" || tool_choice?.type === "tool"
+
+/** The form that the reply's text must have. A forced call leaves no text. */
+export function schemaOf(request: MessagesRequest): Schema | undefined {
+  const format = request.output_config?.format ?? request.output_format
+  return format && !forcesCall(request) ? (format.schema ?? { type: "object" }) : undefined
+}
 
 export function contextOf(request: MessagesRequest, model: PiModel): Context {
   const toolNames = new Map<string | undefined, string | undefined>()
@@ -74,12 +80,14 @@ export function contextOf(request: MessagesRequest, model: PiModel): Context {
   // pi cannot force a call, so the model is asked for one and offered no other tool.
   const only = request.tool_choice?.name
   const demand = forcesCall(request) ? [`Answer by calling ${only ? `the tool ${only}` : "one of the tools"}.`] : []
-  return {
+  const context: Context = {
     systemPrompt: [...blocksOf(request.system).map(({ text }) => text), ...demand].join("\n\n") || undefined,
     messages,
     // A tool with no schema is one that Anthropic would run itself.
     tools: request.tools?.flatMap(({ name, description = "", input_schema }) => (input_schema && (!only || name === only) ? { name, description, parameters: input_schema } : [])),
   }
+  const schema = schemaOf(request)
+  return schema ? askingFor(schema, request.tool_choice?.type === "none" ? { ...context, tools: [] } : context) : context
 }
 
 function media({ type, text = "", source }: Block): (Text | Image)[] {
@@ -128,14 +136,15 @@ function assistantMessage(blocks: Block[], model: PiModel): AssistantMessage {
   }
 }
 
-export function optionsOf({ max_tokens, temperature, tool_choice, thinking, output_config }: MessagesRequest): object {
+export function optionsOf(request: MessagesRequest): object {
+  const { max_tokens, temperature, tool_choice, thinking, output_config } = request
   const budget = thinking?.budget_tokens
   const byBudget = budget === undefined || budget > 10_240 ? "high" : budget > 4096 ? "medium" : "low"
   const thinks = thinking ? thinking.type !== "disabled" : output_config?.effort !== undefined
   return {
     maxTokens: max_tokens,
     temperature,
-    toolChoice: tool_choice?.type === "none" ? "none" : undefined,
+    toolChoice: tool_choice?.type === "none" && !schemaOf(request) ? "none" : undefined,
     reasoning: thinks ? (output_config?.effort ?? byBudget) : undefined,
     // The gateway decides whether to try again, and where.
     maxRetries: 0,
