@@ -9,9 +9,6 @@ import (
 	"magpie/internal/plugin/tools"
 )
 
-// builtInTools is the id of the built-in plugin that serves plugins' tools over MCP.
-const builtInTools = "plugin-tools"
-
 type pluginToolsSnapshot struct {
 	toolsOn, mayGiveTools bool
 }
@@ -30,39 +27,4 @@ func (a *App) startPluginTools(_ context.Context, srv *Server) error {
 	srv.Gateway.Handle(tools.Path, access.Tools, server)
 	srv.Gateway.Handle(tools.Path+"/{plugin...}", access.Tools, server)
 	return nil
-}
-
-// BuiltInPlugin is a feature of magpie's own that can be switched like a plugin.
-type BuiltInPlugin struct {
-	ID      string `json:"id"`
-	Name    string `json:"name"`
-	Summary string `json:"summary"`
-	On      bool   `json:"on"`
-}
-
-// BuiltInPlugins lists the features that can be switched.
-func (a *App) BuiltInPlugins() ([]BuiltInPlugin, error) {
-	doc, err := plugin.Read(a.Dir)
-	return []BuiltInPlugin{{
-		ID: builtInTools, Name: "Plugin tools", Summary: "Offers plugins' tools to every agent, over MCP.",
-		On: !slices.Contains(doc.BuiltInOff, builtInTools),
-	}}, err
-}
-
-// SwitchBuiltInPlugin turns one of BuiltInPlugins on or off.
-func (a *App) SwitchBuiltInPlugin(ctx context.Context, id string, on bool) error {
-	if id != builtInTools {
-		return NotFound("there is no built-in plugin %q; `magpie plugin builtin` lists them", id)
-	}
-	err := plugin.Update(a.Dir, func(doc *plugin.Document) error {
-		doc.BuiltInOff = slices.DeleteFunc(doc.BuiltInOff, func(off string) bool { return off == id })
-		if !on {
-			doc.BuiltInOff = append(doc.BuiltInOff, id)
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	return a.changed(ctx)
 }

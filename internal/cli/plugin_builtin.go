@@ -2,13 +2,15 @@ package cli
 
 import (
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"magpie/internal/app"
 )
 
-func init() { register("plugin", pluginBuiltInCommand) }
+func init() { register("plugin", pluginBuiltInCommand, pluginPresetCommand, pluginDumpCommand) }
 
 func pluginBuiltInCommand(c *CLI) *cobra.Command {
 	return c.withJSON(&cobra.Command{
@@ -27,23 +29,70 @@ func pluginBuiltInCommand(c *CLI) *cobra.Command {
 					return err
 				}
 			}
-			builtIns, err := a.BuiltInPlugins()
+			return c.showBuiltInPlugins(a)
+		}),
+	})
+}
+
+func pluginPresetCommand(c *CLI) *cobra.Command {
+	return c.withJSON(&cobra.Command{
+		Use:               "preset essentials|all",
+		Short:             "Turn on only the built-in plugins that your plugins need, or all",
+		Example:           "  magpie plugin preset essentials",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: c.complete(words("essentials", "all")),
+		RunE: c.run(func(ctx context.Context, a *app.App, args []string) error {
+			if err := a.ApplyBuiltInPreset(ctx, args[0]); err != nil {
+				return err
+			}
+			return c.showBuiltInPlugins(a)
+		}),
+	})
+}
+
+func pluginDumpCommand(c *CLI) *cobra.Command {
+	return c.withJSON(&cobra.Command{
+		Use:     "dump",
+		Short:   "List the built-in and installed plugins without running any",
+		Example: "  magpie plugin dump --json",
+		RunE: c.run(func(_ context.Context, a *app.App, _ []string) error {
+			setup, err := a.PluginSetup()
 			if err != nil {
 				return err
 			}
-			return c.show(builtIns, func() {
-				t := c.table("ID", "STATE", "WHAT IT DOES")
-				for _, b := range builtIns {
-					state := c.paint(yellow, "off")
-					if b.On {
-						state = c.paint(green, "on")
-					}
-					t.add(b.ID, state, b.Summary)
+			return c.show(setup, func() {
+				t := c.table("NAME", "STATE", "KINDS", "FROM")
+				for _, b := range setup.BuiltIn {
+					t.add(b.ID, c.switchState(b.On), "", "built in")
+				}
+				for _, p := range setup.Plugins {
+					t.add(p.Name, c.switchState(!p.Off), strings.Trim(fmt.Sprint(p.Kinds), "[]"), p.Spec)
 				}
 				t.print()
 			})
 		}),
 	})
+}
+
+func (c *CLI) showBuiltInPlugins(a *app.App) error {
+	builtIns, err := a.BuiltInPlugins()
+	if err != nil {
+		return err
+	}
+	return c.show(builtIns, func() {
+		t := c.table("ID", "STATE", "WHAT IT DOES")
+		for _, b := range builtIns {
+			t.add(b.ID, c.switchState(b.On), b.Summary)
+		}
+		t.print()
+	})
+}
+
+func (c *CLI) switchState(on bool) string {
+	if on {
+		return c.paint(green, "on")
+	}
+	return c.paint(yellow, "off")
 }
 
 func builtInPluginIDs(_ context.Context, a *app.App) (ids []string, err error) {
