@@ -55,7 +55,8 @@ func prepareAndIsolate() error {
 	if given := os.Getenv("MAGPIE_E2E_BINARY"); given != "" {
 		err = os.Symlink(given, binary)
 	} else {
-		err = runIn(repo(), "go", "build", "-o", binary, "./cmd/magpie")
+		// With a release's flags, so that TestRelease finds its packages compiled.
+		err = runIn(repo(), "env", "CGO_ENABLED=0", "go", "build", "-trimpath", "-o", binary, "./cmd/magpie")
 	}
 	if err != nil {
 		return err

@@ -24,6 +24,7 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version: "1.26"
+          check-latest: true # the runner's own may be older than go.mod asks
       - uses: actions/setup-node@v5
         with:
           node-version: 22
@@ -44,6 +45,7 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version: "1.26"
+          check-latest: true
       - run: make dist
       - uses: actions/upload-artifact@v4
         with:

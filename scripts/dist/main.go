@@ -64,12 +64,16 @@ func release(out, version string, targets []string) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", target, err)
 		}
+		notices, err := readNotices(goos, goarch)
+		if err != nil {
+			return err
+		}
 		folder := strings.Join([]string{"magpie", strings.ReplaceAll(version, "/", "-"), goos, goarch}, "_")
 		name, pack := folder+".tar.gz", packTar
 		if goos == "windows" {
 			name, pack = folder+".zip", packZip
 		}
-		archive, err := pack(folder, append([]entry{binary}, manual...), stamp.UTC())
+		archive, err := pack(folder, append([]entry{binary, notices}, manual...), stamp.UTC())
 		if err != nil {
 			return err
 		}
@@ -87,20 +91,6 @@ func publish(folder, name string, data []byte) error {
 	return os.WriteFile(path, data, 0o644) //nolint:gosec // a release is for everyone to read
 }
 
-func readManual() (manual []entry, _ error) {
-	for _, pattern := range []string{"LICENSE", "*.md", "docs/*.md"} {
-		paths, _ := filepath.Glob(pattern) // the patterns are sound
-		for _, path := range paths {
-			data, err := os.ReadFile(path)
-			if err != nil {
-				return nil, err
-			}
-			manual = append(manual, entry{filepath.ToSlash(path), 0o644, data})
-		}
-	}
-	return manual, nil
-}
-
 func build(version, goos, goarch string) (entry, error) {
 	binary := entry{name: "magpie", mode: 0o755}
 	if goos == "windows" {
@@ -112,14 +102,19 @@ func build(version, goos, goarch string) (entry, error) {
 	}
 	defer func() { _ = os.RemoveAll(folder) }()
 	path := filepath.Join(folder, binary.name)
-	cmd := exec.Command("go", "build", "-trimpath", "-ldflags", "-s -w -X magpie/internal/app.version="+version, "-o", path, "./cmd/magpie")
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos, "GOARCH="+goarch)
-	cmd.Stderr = os.Stderr
-	if err := cmd.Run(); err != nil {
+	if _, err := goFor(goos, goarch, "build", "-trimpath", "-ldflags", "-s -w -X magpie/internal/app.version="+version, "-o", path, "./cmd/magpie"); err != nil {
 		return binary, err
 	}
 	binary.data, err = os.ReadFile(path)
 	return binary, err
+}
+
+func goFor(goos, goarch string, args ...string) (string, error) {
+	cmd := exec.Command("go", args...)
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos, "GOARCH="+goarch)
+	cmd.Stderr = os.Stderr
+	out, err := cmd.Output()
+	return string(out), err
 }
 
 func packTar(folder string, entries []entry, stamp time.Time) ([]byte, error) {
