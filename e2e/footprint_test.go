@@ -15,6 +15,13 @@ import (
 
 type footprint struct{ goroutines, descriptors, mebibytes int }
 
+// exceeds allows for idle connections, of which there can be one for each client
+// and vendor. Each has a descriptor and two goroutines.
+func (f footprint) exceeds(before footprint) bool {
+	connections := f.descriptors - before.descriptors
+	return connections > 50 || f.goroutines-before.goroutines > 2*max(connections, 0)+20 || f.mebibytes > before.mebibytes*3/2+30
+}
+
 // footprint is what the gateway holds once its callers have gone.
 func (s *soak) footprint() footprint {
 	s.client.CloseIdleConnections()

@@ -23,6 +23,7 @@ func TestKillLeavesEveryFileReadable(t *testing.T) {
 	t.Parallel()
 	h := newHome(t)
 	h.addProvider("v", fakevendor.Chat, "m", fakevendor.Config{Forget: true})
+	_, spare := startVendor(t, fakevendor.Config{})
 	request := &fakeagent.Request{API: fakevendor.Anthropic, Model: "v/m", Stream: true, Prompt: "hi"}
 	var answered, killed atomic.Int64
 	var acknowledged sync.Map // name → the command that lists it
@@ -44,10 +45,13 @@ func TestKillLeavesEveryFileReadable(t *testing.T) {
 				time.Sleep(time.Millisecond)
 			}
 		})
+		if round%4 == 0 { // so that there are rows to lose
+			eventually(t, "the ledger has grown", func() bool { return h.ledgerRows() > rows })
+		}
 		// Rows are written twice a second, so some rounds die during a write.
 		death := time.Now().Add(rand.N(700 * time.Millisecond))
 		for i, edit := range []struct{ add, list string }{
-			{"provider add %s url=http://127.0.0.1:1/v1 key=k models=m", "providers"},
+			{"provider add %s url=" + spare + "/v1 key=" + vendorKey + " models=m", "providers"},
 			{"group add %s models=v/m", "groups"},
 			{"gateway-key add %s", "gateway-key list"},
 		} {

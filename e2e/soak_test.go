@@ -32,8 +32,10 @@ type soak struct {
 	client  *http.Client
 	models  []string
 	hangUps sync.Map // prompt → context.CancelFunc
+	ids     sync.Map // of the requests whose replies began
+	spare   string   // a vendor's address, for the providers that come and go
 
-	asked, answered, failed, hungUp, edits, kills atomic.Int64
+	asked, answered, failed, hungUp, edits, kills, signIns atomic.Int64
 }
 
 func TestSoak(t *testing.T) {
@@ -51,28 +53,66 @@ func TestSoak(t *testing.T) {
 	s.models = append(s.models, "example/example-model")
 	s.magpie("group", "add", "all", "models="+strings.Join(s.models, ","), "routing=rotate")
 	s.models = append(s.models, "group/all", "group/all")
+	s.magpie("plugin", "add", s.write("guests.js", guestsPlugin))
+	_, s.spare = startVendor(t, fakevendor.Config{Forget: true})
 	s.gateway = s.serve()
 
+	s.expectEveryPairToAnswer()
 	s.phase(*soakFor / 3)
 	early := s.footprint()
 	s.phase(*soakFor * 2 / 3)
 	late := s.footprint()
-	t.Logf("%d requests: %d answered, %d failed, %d hung up; %d edits; Bun killed %d times; %+v, then %+v",
-		s.asked.Load(), s.answered.Load(), s.failed.Load(), s.hungUp.Load(), s.edits.Load(), s.kills.Load(), early, late)
-	if s.answered.Load() < s.asked.Load()/2 || s.failed.Load() == 0 || s.hungUp.Load() == 0 {
-		t.Error("too few answers, or no faults at all")
+	for tries := 0; late.exceeds(early) && tries < 10; tries++ { // a busy machine is slow to let go
+		late = s.footprint()
 	}
-	// The slack covers idle connections, of which there can be one for each client and vendor.
-	if late.goroutines > early.goroutines+100 || late.descriptors > early.descriptors+50 || late.mebibytes > early.mebibytes*3/2+30 {
+	t.Logf("%d requests: %d answered, %d failed, %d hung up; %d edits; %d sign-ins; Bun killed %d times; %+v, then %+v",
+		s.asked.Load(), s.answered.Load(), s.failed.Load(), s.hungUp.Load(), s.edits.Load(), s.signIns.Load(), s.kills.Load(), early, late)
+	if s.answered.Load() < s.asked.Load()/2 {
+		t.Error("too few answers")
+	}
+	if s.failed.Load() == 0 || s.hungUp.Load() == 0 || s.kills.Load() == 0 {
+		t.Error("a kind of fault never happened")
+	}
+	if late.exceeds(early) {
 		t.Error("the gateway grew")
 	}
 
-	if !strings.Contains(s.magpie("quota"), "Pro") {
-		t.Error("the plugin's sign-in is gone")
+	s.expectEveryPairToAnswer()
+	if kept := strings.Count(s.read(".config/magpie/plugin-auth.json"), "guest-key-"); int64(kept) != s.signIns.Load() {
+		t.Errorf("%d of %d sign-ins were kept", kept, s.signIns.Load())
 	}
 	s.gateway.stop(syscall.SIGTERM)
-	if rows := s.ledgerRows(); rows != s.asked.Load() {
-		t.Errorf("%d rows in the ledger for %d requests", rows, s.asked.Load())
+	s.expectOneRowEach()
+}
+
+// expectEveryPairToAnswer keeps a path that always fails from hiding among the faults.
+func (s *soak) expectEveryPairToAnswer() {
+	for _, api := range fakevendor.APIs() {
+		for _, model := range s.models {
+			eventually(s.t, fmt.Sprint(model, " answers in ", api), func() bool {
+				before := s.answered.Load()
+				if err := s.ask(api, model, "question"); err != nil {
+					s.t.Fatal(err)
+				}
+				return s.answered.Load() > before
+			})
+		}
+	}
+}
+
+func (s *soak) expectOneRowEach() {
+	rows := map[string]int{}
+	for line := range strings.Lines(s.magpie("usage", "all", "--csv")) {
+		id, _, _ := strings.Cut(line, ",")
+		rows[id]++
+	}
+	if distinct, summed := int64(len(rows)-1), s.ledgerRows(); distinct != s.asked.Load() || summed != distinct {
+		s.t.Errorf("%d requests left %d rows, and sums of %d", s.asked.Load(), distinct, summed)
+	}
+	for id := range s.ids.Range {
+		if n := rows[id.(string)]; n != 1 {
+			s.t.Fatalf("request %q has %d rows", id, n)
+		}
 	}
 }
 
@@ -90,15 +130,26 @@ func (s *soak) phase(d time.Duration) {
 		})
 	}
 	for range 16 {
-		repeat(0, s.converse)
+		repeat(0, func() error {
+			return s.ask(fakevendor.APIs()[rand.IntN(4)], s.models[rand.IntN(len(s.models))], "question")
+		})
 	}
+	repeat(time.Second, func() error { return s.ask(fakevendor.Anthropic, modelOf(fakevendor.Chat), essay) })
 	repeat(time.Second, s.editAtOnce)
 	repeat(time.Second, s.upsetPlugin)
+	repeat(time.Second, s.signIn)
 	wg.Wait()
 }
 
+// An essay is longer than the sockets' buffers and is read late, so the gateway
+// has to wait for its agent.
+const essay = "essay"
+
 func soakReply(prompt string) fakevendor.Reply {
 	question, _, _ := strings.Cut(prompt, ".")
+	if strings.HasPrefix(prompt, essay) {
+		return fakevendor.Reply{Text: strings.Repeat(question+". ", 5<<20/len(question)), Chunk: 16 << 10}
+	}
 	return fakevendor.Reply{
 		Reasoning: "About " + question,
 		Text:      strings.Repeat("The answer to "+question+". ", 1+len(prompt)%40),
@@ -115,6 +166,7 @@ func (s *soak) respond(r *fakevendor.Request) fakevendor.Reply {
 	}
 	breaks := []fakevendor.Break{fakevendor.InBody, fakevendor.HTML, fakevendor.Empty, fakevendor.Rubbish, fakevendor.Reset, fakevendor.Cut}
 	switch roll := rand.IntN(100); {
+	case strings.HasPrefix(r.Prompt(), essay):
 	case roll < 6:
 		reply.Break, reply.After = breaks[roll], rand.IntN(4)
 	case roll < 9:
@@ -124,16 +176,18 @@ func (s *soak) respond(r *fakevendor.Request) fakevendor.Reply {
 		reply.Sloppy = kinds[rand.IntN(len(kinds))]
 	case roll < 40:
 		reply.Pace = time.Millisecond
+	case roll < 41:
+		reply.Delay = 300 * time.Millisecond
 	}
 	return reply
 }
 
-func (s *soak) converse() error {
+func (s *soak) ask(api fakevendor.API, model, kind string) error {
 	id := s.asked.Add(1)
 	request := &fakeagent.Request{
-		API: fakevendor.APIs()[rand.IntN(4)], Model: s.models[rand.IntN(len(s.models))], Stream: rand.IntN(4) > 0, Thinking: true,
+		API: api, Model: model, Stream: kind == essay || rand.IntN(4) > 0, Thinking: true,
 		Session: fmt.Sprint("session-", rand.IntN(50)), Tools: []fakeagent.Tool{{Name: "note", Schema: `{"type":"object"}`}},
-		Prompt: fmt.Sprintf("question %d.%s", id, strings.Repeat("x", rand.IntN(1<<rand.IntN(18)))),
+		Prompt: fmt.Sprintf("%s %d.%s", kind, id, strings.Repeat("x", rand.IntN(1<<rand.IntN(18)))),
 	}
 	ctx, cancel := context.WithCancel(s.t.Context())
 	defer cancel()
@@ -155,7 +209,7 @@ func (s *soak) converse() error {
 		err = errors.Join(answer.Sound(), answer.Matches(soakReply(request.Prompt)))
 	}
 	if err != nil {
-		return fmt.Errorf("question %d, %s agent, %s, stream %v: %w", id, request.API, request.Model, request.Stream, err)
+		return fmt.Errorf("%s %d, %s agent, %s, stream %v: %.2000w", kind, id, api, model, request.Stream, err)
 	}
 	return nil
 }
@@ -170,8 +224,13 @@ func (s *soak) exchange(ctx context.Context, request *fakeagent.Request) (*fakea
 		return nil, err
 	}
 	defer resp.Body.Close()
+	if _, twice := s.ids.LoadOrStore(resp.Header.Get("X-Magpie-Request-Id"), true); twice {
+		return nil, errors.New("its id is missing, or was given before")
+	}
 	var from io.Reader = resp.Body
-	if rand.IntN(20) == 0 {
+	if strings.HasPrefix(request.Prompt, essay) {
+		time.Sleep(300 * time.Millisecond)
+	} else if rand.IntN(20) == 0 {
 		from = slowReader{from}
 	}
 	body, err := io.ReadAll(from)
@@ -183,42 +242,4 @@ type slowReader struct{ io.Reader }
 func (r slowReader) Read(p []byte) (int, error) {
 	time.Sleep(2 * time.Millisecond)
 	return r.Reader.Read(p[:min(len(p), 256)])
-}
-
-// editAtOnce adds 20 providers with 20 commands, then removes them likewise.
-func (s *soak) editAtOnce() error {
-	for _, verb := range []string{"add", "rm"} {
-		errs := make([]error, 20)
-		var wg sync.WaitGroup
-		for i := range errs {
-			args := []string{"provider", verb, fmt.Sprint("edited-", i)}
-			if verb == "add" {
-				args = append(args, "url=http://127.0.0.1:1/v1", "key=k", "models=m")
-			}
-			wg.Go(func() { _, errs[i] = s.try("", "magpie", args...) })
-		}
-		wg.Wait()
-		s.edits.Add(20)
-		listed, err := s.try("", "magpie", "providers")
-		if err := errors.Join(errors.Join(errs...), err); err != nil {
-			return err
-		}
-		if got, want := strings.Count(listed, "\nedited-"), map[string]int{"add": 20}[verb]; got != want {
-			return fmt.Errorf("%d edited providers after %s, want %d:\n%s", got, verb, want, listed)
-		}
-	}
-	return nil
-}
-
-// upsetPlugin kills the gateway's Bun, and a little later reloads the plugin.
-func (s *soak) upsetPlugin() error {
-	for _, child := range s.gateway.children() {
-		if syscall.Kill(child, syscall.SIGKILL) == nil {
-			s.kills.Add(1)
-		}
-	}
-	time.Sleep(time.Second)
-	_, off := s.try("", "magpie", "plugin", "off", "magpie-example-provider")
-	_, on := s.try("", "magpie", "plugin", "on", "magpie-example-provider")
-	return errors.Join(off, on)
 }
