@@ -5,6 +5,7 @@ import (
 	"net"
 
 	"magpie/internal/access"
+	"magpie/internal/lean"
 )
 
 // Listener wraps the gateway's port so that a burst of events leaves in one
@@ -17,14 +18,14 @@ type listener struct{ net.Listener }
 func (l listener) Accept() (net.Conn, error) {
 	c, err := l.Listener.Accept()
 	if tcp, plain := c.(*net.TCPConn); plain {
-		return &conn{TCPConn: tcp}, err
+		return &conn{Conn: lean.NewConn(tcp)}, err
 	}
 	return c, err
 }
 
 // A conn carries HTTP/1, so one reply at a time writes to it.
 type conn struct {
-	*net.TCPConn
+	*lean.Conn
 	gathered *buffer
 }
 
@@ -37,7 +38,7 @@ func ConnContext(ctx context.Context, c net.Conn) context.Context {
 
 func (c *conn) Write(b []byte) (int, error) {
 	if c.gathered == nil {
-		return c.TCPConn.Write(b)
+		return c.Conn.Write(b)
 	}
 	c.gathered.b = append(c.gathered.b, b...)
 	return len(b), nil

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"magpie/internal/lean"
 )
 
 // Direct is the proxy value that means no proxy, whatever the environment says.
@@ -91,7 +93,7 @@ func dial(ctx context.Context, network, addr string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return uploadConn{conn}, nil
+	return uploadConn{lean.NewConn(conn.(*net.TCPConn))}, nil
 }
 
 // uploadConn sends a body in large pooled pieces, where net would allocate 32 KB

@@ -3,6 +3,8 @@ package script
 import (
 	"sync"
 	"time"
+
+	"magpie/internal/lean"
 )
 
 // watchdogTicks splits a budget. A tick that comes late counts for two at most,
@@ -36,6 +38,7 @@ func (w *watchdog) set(now, wait time.Duration) {
 	} else {
 		w.timer.Reset(wait)
 	}
+	lean.Preemptible()
 }
 
 // stop guarantees that expire is not called after it returns.
