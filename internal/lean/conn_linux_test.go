@@ -61,6 +61,30 @@ func TestAWriteLargerThanTheSocketArrivesWhole(t *testing.T) {
 	}
 }
 
+func TestReadsOfAnySizeGiveTheBytesInOrder(t *testing.T) {
+	near, far := connected(t)
+	random := rand.NewChaCha8([32]byte{1})
+	sent := make([]byte, 4<<20)
+	_, _ = random.Read(sent)
+	go func() {
+		_, _ = near.Write(sent) // a failure shows as a short read
+		near.Close()
+	}()
+	var got bytes.Buffer
+	for sizes := rand.New(random); got.Len() < len(sent)/2; {
+		p := make([]byte, sizes.IntN(1<<sizes.IntN(18)))
+		n, err := far.Read(p)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got.Write(p[:n])
+	}
+	_, _ = io.CopyN(&got, far, 1) // leaves something read ahead
+	if _, err := io.Copy(&got, far); err != nil || !bytes.Equal(got.Bytes(), sent) {
+		t.Fatalf("read %d of %d: %v", got.Len(), len(sent), err)
+	}
+}
+
 func TestErrorsReadAsThoseOfNet(t *testing.T) {
 	near, far := connected(t)
 	expect := func(op string, cause, err error) {

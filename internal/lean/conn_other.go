@@ -4,6 +4,9 @@ package lean
 
 import "net"
 
+// ReadBufferSize is a buffer for the reader of a Conn that takes a burst of events.
+const ReadBufferSize = 8 << 10
+
 // A Conn differs from package net's only on Linux, where a program may make
 // system calls itself.
 type Conn struct{ *net.TCPConn }

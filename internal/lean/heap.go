@@ -7,7 +7,7 @@ import (
 )
 
 // headroom is how much garbage may gather between collections.
-const headroom = 8 << 20
+const headroom = 4 << 20
 
 // paceCollector replaces Go's rule of letting the heap double. A gateway's live
 // heap is either tiny, so that doubling collects hundreds of times a second, or
@@ -21,7 +21,7 @@ func paceCollector() {
 		for _, sample := range samples {
 			live += sample.Value.Uint64()
 		}
-		debug.SetGCPercent(int(max(25, min(100*headroom/live, 300))))
+		debug.SetGCPercent(int(max(10, min(100*headroom/live, 300))))
 		runtime.AddCleanup(new([32]byte), afterCollection, struct{}{})
 	}
 	runtime.AddCleanup(new([32]byte), afterCollection, struct{}{})

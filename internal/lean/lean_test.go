@@ -52,6 +52,6 @@ func TestALargeHeapIsNotLeftToDouble(t *testing.T) {
 	paceCollector()
 	eventually(t, "room for a small heap", percentIs(300))
 	large := make([]byte, 100<<20)
-	eventually(t, "a tight rein on a large one", percentIs(25))
+	eventually(t, "a tight rein on a large one", percentIs(10))
 	runtime.KeepAlive(large)
 }

@@ -116,8 +116,8 @@ func newPool(proxy string) *http.Transport {
 		TLSHandshakeTimeout: 15 * time.Second,
 		MaxIdleConnsPerHost: 1024,
 		IdleConnTimeout:     90 * time.Second,
-		// Every open stream holds its read buffer; this one takes a burst of events.
-		ReadBufferSize: 8 << 10,
+		// Every open stream holds both buffers.
+		ReadBufferSize: lean.ReadBufferSize,
 		// Headers and a short prompt fit; a longer body goes past the buffer.
 		WriteBufferSize: 2 << 10,
 		// A compressor on the vendor's side would hold events back.
