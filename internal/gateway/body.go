@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"sync"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -24,10 +23,6 @@ type body struct {
 	buffer *buffer
 	doc    *jsonx.Doc
 }
-
-func newDoc() *jsonx.Doc { return &jsonx.Doc{MendSurrogates: true} }
-
-var docs = sync.Pool{New: func() any { return newDoc() }}
 
 func (b *body) read(r *http.Request) *wire.Error {
 	tooLarge := func() *wire.Error {
@@ -52,13 +47,14 @@ func (b *body) read(r *http.Request) *wire.Error {
 	case err != nil:
 		return wire.Invalid("the request body could not be read: %v", err)
 	}
-	b.doc = docs.Get().(*jsonx.Doc)
+	b.doc = jsonx.BorrowDoc()
 	var err *wire.Error
 	b.value, err = parseObject(b.doc, bytes.TrimPrefix(b.buffer.b, []byte("\ufeff")))
 	return err
 }
 
 func parseObject(doc *jsonx.Doc, json []byte) (jsonx.Value, *wire.Error) {
+	doc.MendSurrogates = true
 	v, err := doc.Parse(json)
 	switch {
 	case err != nil:
@@ -77,7 +73,7 @@ func parseObject(doc *jsonx.Doc, json []byte) (jsonx.Value, *wire.Error) {
 
 // reparse reads a body that a hook has made.
 func reparse(json []byte) (jsonx.Value, *wire.Error) {
-	return parseObject(newDoc(), json)
+	return parseObject(new(jsonx.Doc), json)
 }
 
 // edit makes b a copy of another body, with edits.
@@ -86,7 +82,7 @@ func (b *body) edit(from jsonx.Value, edits []jsonx.Edit) jsonx.Value {
 	for _, e := range edits {
 		size += len(e.Text)
 	}
-	b.buffer, b.doc = getBuffer(size), docs.Get().(*jsonx.Doc)
+	b.buffer, b.doc = getBuffer(size), jsonx.BorrowDoc()
 	b.value = b.doc.Edit(from, b.buffer.b, edits)
 	return b.value
 }
@@ -97,8 +93,7 @@ func (b *body) share() { b.buffer = nil }
 func (b *body) release() {
 	b.buffer.release()
 	if b.doc != nil {
-		b.doc.Reset()
-		docs.Put(b.doc)
+		b.doc.Release()
 	}
 	*b = body{}
 }

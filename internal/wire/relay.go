@@ -28,7 +28,6 @@ type Relay struct {
 
 	builder    Builder
 	decoder    Decoder
-	doc        jsonx.Doc
 	repeat     repeat
 	pending    []Event    // decoded, and not yet given to the encoder
 	ending     sse.Writer // the vendor's events from its stop reason on, until they prove whole
@@ -69,15 +68,21 @@ func (r *Relay) Done() bool { return r.builder.ended }
 
 // event takes one event of the vendor's stream.
 func (r *Relay) event(e sse.Event) *Error {
-	b := &r.builder
 	if text := r.repeat.match(e.Data); len(text) > 0 {
-		b.Append(r.repeat.block, text)
+		r.builder.Append(r.repeat.block, text)
 		return r.emit(r.repeat.name, e.Data)
 	}
+	return r.decode(e)
+}
+
+// decode takes an event that is no repeat of the one before.
+func (r *Relay) decode(e sse.Event) *Error {
+	b, style := &r.builder, r.vendor.Style()
 	r.repeat.block, b.hidden, b.appends.count = nil, false, 0
 
-	style := r.vendor.Style()
-	data, err := r.doc.Parse(e.Data)
+	doc := jsonx.BorrowDoc()
+	defer doc.Release()
+	data, err := doc.Parse(e.Data)
 	if err != nil || data.Kind() != jsonx.Object {
 		return r.notJSON(e, err)
 	}
@@ -149,7 +154,9 @@ func (r *Relay) end(stray []byte) *Error {
 // Whole takes a vendor's unstreamed reply.
 func (r *Relay) Whole(body []byte) *Error {
 	b := &r.builder
-	v, err := r.doc.Parse(bytes.TrimPrefix(body, []byte("\ufeff")))
+	doc := jsonx.BorrowDoc()
+	defer doc.Release()
+	v, err := doc.Parse(bytes.TrimPrefix(body, []byte("\ufeff")))
 	if jsonx.PastLimit(err) {
 		return r.pastLimit(err)
 	}

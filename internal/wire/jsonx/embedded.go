@@ -5,23 +5,17 @@ import (
 	"sync"
 )
 
-// A checker holds the memory for validating JSON that stands inside a string.
-type checker struct {
-	doc     Doc
-	decoded []byte
-}
-
-var checkers = sync.Pool{New: func() any { return &checker{doc: Doc{MendSurrogates: true}} }}
+var decodedTexts = sync.Pool{New: func() any { return new([]byte) }}
 
 // check calls use with the JSON that t holds, if it holds any.
 func check(t Text, use func(Value)) {
-	c := checkers.Get().(*checker)
-	c.decoded = t.AppendDecoded(c.decoded[:0])
-	if v, err := c.doc.Parse(c.decoded); err == nil {
+	doc, decoded := BorrowDoc(), decodedTexts.Get().(*[]byte)
+	doc.MendSurrogates, *decoded = true, t.AppendDecoded((*decoded)[:0])
+	if v, err := doc.Parse(*decoded); err == nil {
 		use(v)
 	}
-	if c.doc.Reset(); cap(c.decoded) <= 1<<20 {
-		checkers.Put(c)
+	if doc.Release(); cap(*decoded) <= 1<<20 {
+		decodedTexts.Put(decoded)
 	}
 }
 

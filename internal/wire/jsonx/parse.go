@@ -11,6 +11,7 @@ import (
 	"math"
 	"math/bits"
 	"strings"
+	"sync"
 )
 
 const (
@@ -57,12 +58,18 @@ type Doc struct {
 // Parse indexes buf in a Doc of its own.
 func Parse(buf []byte) (Value, error) { return new(Doc).Parse(buf) }
 
-// Reset lets go of the buffer, and of an index too large to be worth keeping.
-func (d *Doc) Reset() {
-	d.buf = nil
-	if cap(d.spans) > 1<<16 {
+var docs = sync.Pool{New: func() any { return new(Doc) }}
+
+// BorrowDoc returns a Doc whose memory has served before.
+func BorrowDoc() *Doc { return docs.Get().(*Doc) }
+
+// Release gives a borrowed Doc back, which ends its Values. An index too large
+// to be worth keeping is let go.
+func (d *Doc) Release() {
+	if *d = (Doc{spans: d.spans}); cap(d.spans) > 1<<16 {
 		d.spans = nil
 	}
+	docs.Put(d)
 }
 
 // Parse validates and indexes buf, which must hold exactly one value.
