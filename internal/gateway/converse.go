@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"magpie/internal/route"
 	"magpie/internal/wire"
 	"magpie/internal/wire/fit"
 	"magpie/internal/wire/jsonx"
@@ -164,8 +163,4 @@ func (c *call) deliver(t *try, relay *wire.Relay) *wire.Error {
 		c.out.whole(200, relay.Out.B)
 	}
 	return nil
-}
-
-func (c *call) served(t *try) {
-	c.g.options.Router.Served(c.plan, t.Seat, route.Outcome{Usage: t.usage, FirstToken: t.firstToken, Total: t.took, Stream: c.stream})
 }

@@ -139,11 +139,8 @@ func (o *output) withoutStart(events []byte) []byte {
 // write ignores errors: the request's context ends when the agent has left.
 func (o *output) write(b []byte, flush bool) {
 	if !o.begun {
-		o.begun = true
-		header := o.writeHeader()
-		if header["Content-Type"], header["Cache-Control"] = streamType, noCache; o.asArray {
-			header["Content-Type"] = jsonType
-		}
+		o.begin(b, flush)
+		return
 	}
 	inOneWrite(o.ctx, len(b), func() {
 		if o.w.Write(b); flush {
@@ -151,6 +148,19 @@ func (o *output) write(b []byte, flush bool) {
 		}
 	})
 	o.lastWrite = time.Now()
+}
+
+// begin makes a stream's first write, on a stack of its own. net/http takes 4 KB
+// to write a header, which would double the stack that an open stream holds.
+func (o *output) begin(b []byte, flush bool) {
+	o.begun = true
+	header := o.writeHeader()
+	if header["Content-Type"], header["Cache-Control"] = streamType, noCache; o.asArray {
+		header["Content-Type"] = jsonType
+	}
+	var writing sync.WaitGroup
+	writing.Go(func() { o.write(b, flush) })
+	writing.Wait()
 }
 
 func (o *output) throughHooks(dst, events []byte) []byte {

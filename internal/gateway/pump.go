@@ -28,12 +28,19 @@ func encode(dialect wire.Dialect, r *wire.Request, sizeHint int) *buffer {
 	return b
 }
 
+// post sends a fitted request to its dialect's endpoint.
+//
+//go:noinline
+func (c *call) post(t *try, r *wire.Request) (*upstream, *wire.Error) {
+	vendor := dialectOf(t.record.API)
+	path, query := vendor.Endpoint(r)
+	return c.send(t, t.record.API, url.URL{Path: path, RawQuery: query}, encode(vendor, r, len(c.body.value.Raw())))
+}
+
 // exchangeWith sends a fitted request and passes the reply through the relay.
 // A stream goes out as it comes, from its first content up to its last events.
 func (c *call) exchangeWith(t *try, r *wire.Request, relay *wire.Relay) *wire.Error {
-	vendor := dialectOf(t.record.API)
-	path, query := vendor.Endpoint(r)
-	u, err := c.send(t, t.record.API, url.URL{Path: path, RawQuery: query}, encode(vendor, r, len(c.body.value.Raw())))
+	u, err := c.post(t, r)
 	if err != nil {
 		return err
 	}

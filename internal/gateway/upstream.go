@@ -24,7 +24,7 @@ const (
 	maxErrorBody = 1 << 20
 	// smallBody is the size below which a body is copied, for net/http sends a
 	// plain bytes.Reader in one write with the headers.
-	smallBody = 16 << 10
+	smallBody = 2 << 10
 )
 
 var (

@@ -1,0 +1,121 @@
+package gateway
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"time"
+
+	"magpie/internal/ledger"
+	"magpie/internal/route"
+	"magpie/internal/wire"
+)
+
+// unknownOutput is reserved for a reply when neither request nor model has a limit.
+const unknownOutput = 16384
+
+// A try is one attempt on a seat.
+type try struct {
+	*route.Seat
+	last     bool // no other seat follows
+	unsigned bool // signatures are to be left out
+
+	record     ledger.Try
+	began      time.Time
+	firstToken time.Duration
+	took       time.Duration
+	usage      wire.Usage
+	signed     bool     // signatures were sent
+	betas      []string // that the body needs
+	lastRound  bool     // the request's body will not be needed again once there is content
+	skipped    bool     // the failure says nothing of the seat's health
+}
+
+// skip passes over a seat for a reason of magpie's own.
+func (t *try) skip(why string, err *wire.Error) *wire.Error {
+	t.skipped, t.record.Note = true, why
+	return err
+}
+
+// beginTry, like endTry and post, is never inlined. Its variables would then stay
+// on the stack of an open stream, which just fits in 8 KB.
+//
+//go:noinline
+func (c *call) beginTry(seat int, unsigned bool) *try {
+	t := &try{Seat: &c.plan.Seats[seat], unsigned: unsigned, began: time.Now()}
+	// A sign-in that was refused before is a long shot: it is tried, but not counted on.
+	t.last = !slices.ContainsFunc(c.plan.Seats[seat+1:], func(s route.Seat) bool { return !s.Account.Expired })
+	t.record = ledger.Try{Provider: t.Provider.ID, Account: t.Account.Name, Model: t.Model.ID, Status: http.StatusOK}
+	c.out.setSeat(t.Seat)
+	return t
+}
+
+// endTry writes the try into the call's row, and tells the router of a success.
+//
+//go:noinline
+func (c *call) endTry(t *try, err *wire.Error) {
+	t.took = cmp.Or(t.took, time.Since(t.began))
+
+	row := c.row
+	if t.record.Ms = t.took.Milliseconds(); err != nil {
+		t.Account.HideSecrets(err)
+		t.record.Status, t.record.Fault = err.Status, err.Fault
+		if err.Fault == wire.FaultOverflow && err.Limit == 0 {
+			err.Limit = int64(cmp.Or(t.Model.Context, c.tokens-1))
+		}
+	} else {
+		row.Total = t.began.Add(t.took).Sub(row.Time)
+		c.g.options.Router.Served(c.plan, t.Seat, route.Outcome{Usage: t.usage, FirstToken: t.firstToken, Total: t.took, Stream: c.stream})
+	}
+	row.Why.Tries = append(row.Why.Tries, t.record)
+	if t.skipped && row.Provider != "" {
+		return
+	}
+	row.Provider, row.Model, row.Price, row.Usage = t.Provider.ID, t.Model.ID, t.Model.Price, t.usage
+	row.ProviderKeyID, row.ProviderKeyName, row.ProviderAccount = t.Account.ID, t.Account.Name, ""
+	if t.Account.Subscription {
+		row.ProviderKeyName, row.ProviderAccount = "", t.Account.Name
+	}
+	if row.FirstToken = 0; t.firstToken > 0 {
+		row.FirstToken = t.began.Add(t.firstToken).Sub(row.Time)
+	}
+}
+
+// withinLimits makes the attempt once the caller's and the seat's limits allow it.
+func (c *call) withinLimits(t *try, attempt func(*try) *wire.Error) (err *wire.Error) {
+	if t.Provider.ForwardsToken && !c.hasChatGPTToken() {
+		return t.skip("the caller is not Codex signed in to ChatGPT", errNoChatGPTToken(t.Provider))
+	}
+	if c.caller.KeyID != "" {
+		output := min(cmp.Or(c.limit, int64(t.Model.Output), unknownOutput), 1<<24) * max(1, min(c.choices, 1<<10))
+		settle, refusal := c.g.options.Guard.Reserve(c.ctx, c.caller, t.Provider.ID+"/"+t.Model.ID, int64(c.tokens), output, t.Model.Price)
+		if refusal != nil {
+			return t.skip("the caller's key is at its limit", refusal)
+		}
+		defer func() {
+			c.estimateUntold(t, err)
+			settle(t.usage, (&ledger.Row{Usage: t.usage, Price: t.Model.Price}).Cost())
+		}()
+	}
+	release, refusal := c.g.options.Router.Acquire(c.ctx, t.Seat)
+	if refusal != nil {
+		t.record.Note = "the seat is at magpie's own limit for it"
+		return refusal
+	}
+	defer release()
+	return attempt(t)
+}
+
+// estimateUntold fills in the usage that a vendor bills and did not get to tell,
+// or a named key could spend for free by hanging up before the end.
+func (c *call) estimateUntold(t *try, err *wire.Error) {
+	billed := err == nil || t.firstToken > 0 || (c.ctx.Err() != nil && t.record.API != "")
+	if !billed || (err == nil && t.usage.Prompt() > 0) {
+		return
+	}
+	if t.usage.Prompt() == 0 {
+		t.usage.Input = int64(c.tokens)
+	}
+	t.usage.Output = max(t.usage.Output, c.out.textBytes()/4)
+}
+
