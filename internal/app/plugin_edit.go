@@ -7,6 +7,7 @@ import (
 
 	"magpie/internal/plugin"
 	"magpie/internal/plugin/install"
+	"magpie/internal/provider"
 )
 
 func (a *App) findPlugin(name string) (*plugin.Installed, error) {
@@ -114,4 +115,35 @@ func (a *App) editPluginEntry(p *plugin.Installed, edit func(*plugin.Entry)) err
 		edit(&doc.Plugins[at])
 		return nil
 	})
+}
+
+// installer serves one operation. progress, of Bun's download, may be nil.
+func (a *App) installer(progress install.Progress) (*install.Installer, error) {
+	settings, err := a.loadSettings()
+	if err != nil {
+		return nil, err
+	}
+	client, err := a.httpClient()
+	if err != nil {
+		return nil, err
+	}
+	return &install.Installer{
+		Dir: a.Dir, Cache: a.CacheHome, Client: client, Progress: progress, Try: a.tryPlugin,
+		Env: installerProxyEnv(provider.ProxyURL(proxySetting.of(settings))),
+	}, nil
+}
+
+// installerProxyEnv gives Bun and git the proxy of the settings.
+func installerProxyEnv(proxy string) []string {
+	switch proxy {
+	case "":
+		return nil
+	case "direct":
+		proxy = ""
+	}
+	env := []string{"NO_PROXY=localhost,127.0.0.1,::1", "no_proxy=localhost,127.0.0.1,::1"}
+	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"} {
+		env = append(env, name+"="+proxy)
+	}
+	return env
 }

@@ -70,7 +70,9 @@ func TestAsyncHooksSeeRequestAndFoldedReplyInEveryAPI(t *testing.T) {
 	}
 	status := r.row("recall").Hooks.Hooks[0]
 	r.expect([]any{status.Name, status.Calls, status.Failures, status.Reports}, "[onRequest 8 0 map[ready:{8 56}]]")
-	r.setOptions("recall", "off")
+	r.add("model-map") // it does not run on Bun
+	r.expect([]any{r.row("recall").Hooks.Hooks[0].Calls}, "[8]")
+	r.addHooks("other", `export function onRequest() {}`)
 	r.expect([]any{r.row("recall").Hooks.Hooks[0].Calls}, "[0]")
 }
 

@@ -14,7 +14,7 @@ type pluginToolsSnapshot struct {
 }
 
 func (a *App) buildPluginTools(_ context.Context, s *Snapshot) error {
-	s.toolsOn = !slices.Contains(s.builtInOff, builtInTools)
+	s.toolsOn = !slices.Contains(s.pluginDocument.BuiltInOff, builtInTools)
 	s.mayGiveTools = slices.ContainsFunc(s.installed, func(p *plugin.Installed) bool { return p.Active() && len(p.Server) > 0 })
 	return nil
 }

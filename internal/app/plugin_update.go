@@ -2,11 +2,25 @@ package app
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"time"
 
 	"magpie/internal/plugin"
 	"magpie/internal/plugin/install"
 )
+
+const (
+	// firstPluginCheck keeps the network out of the gateway's start.
+	firstPluginCheck = time.Minute
+	pluginCheckEvery = time.Hour
+)
+
+var pluginAutoUpdateSetting = define(setting[bool]{
+	Key:     "pluginAutoUpdate",
+	Default: true,
+	Help:    "Update @magpie-community plugins every hour, to releases a day old that ask for nothing new.",
+})
 
 // PluginUpdate says what an update did to one plugin.
 type PluginUpdate struct {
@@ -86,4 +100,43 @@ func (a *App) pluginsNamed(names []string) ([]*plugin.Installed, error) {
 		chosen = append(chosen, p)
 	}
 	return chosen, nil
+}
+
+func (a *App) tendPluginsHourly(ctx context.Context) {
+	for wait := firstPluginCheck; pause(ctx, wait); wait = pluginCheckEvery {
+		if err := a.TendPlugins(ctx); err != nil && ctx.Err() == nil {
+			a.Log.Warn("plugin updates", "error", err)
+		}
+	}
+}
+
+// TendPlugins is the gateway's hourly round: it looks for updates, and applies
+// those that need nobody's consent.
+func (a *App) TendPlugins(ctx context.Context) error {
+	installed, err := plugin.List(a.Dir)
+	if err != nil || !slices.ContainsFunc(installed, func(p *plugin.Installed) bool { return p.Source.Remote() }) {
+		return err
+	}
+	settings, err := a.loadSettings()
+	if err != nil {
+		return err
+	}
+	installer, err := a.installer(nil)
+	if err != nil {
+		return err
+	}
+	var failures []error
+	for _, p := range installed {
+		if offer, err := installer.Offer(ctx, p); err != nil || offer == "" || !pluginAutoUpdateSetting.of(settings) {
+			failures = append(failures, err)
+			continue
+		}
+		now, err := installer.UpdateUnattended(ctx, p)
+		if err == nil && now.Version != p.Version {
+			a.Log.Info("updated a plugin", "plugin", p.Short, "from", p.Version, "to", now.Version)
+			err = a.changed(ctx)
+		}
+		failures = append(failures, err)
+	}
+	return errors.Join(failures...)
 }

@@ -38,7 +38,7 @@ func (m *Manifest) findServer(files fs.FS, pkg *packageJSON) error {
 // addServer resolves name as Node resolves main: the extension or the index file may be left out.
 func (m *Manifest) addServer(files fs.FS, name string) {
 	for _, file := range []string{name, name + ".js", name + ".ts", path.Join(name, "index.js"), path.Join(name, "index.ts")} {
-		if !isScript(file) || !isFile(files, file) {
+		if !IsScript(file) || !isFile(files, file) {
 			continue
 		}
 		if !slices.Contains(m.Server, file) && file != m.Middleware && file != m.Hooks && file != m.Agent {

@@ -148,7 +148,7 @@ func (m *Manifest) readPackage(files fs.FS) error {
 
 // readFile makes the manifest of a plugin that is a single file.
 func (m *Manifest) readFile(files fs.FS, name string) error {
-	if !isScript(name) {
+	if !IsScript(name) {
 		return fmt.Errorf("%s is not a JavaScript or TypeScript file; give a plugin's folder or its module", name)
 	}
 	switch _, role := splitFileName(name); role {

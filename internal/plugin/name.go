@@ -35,7 +35,7 @@ func (p *Installed) shortName() string {
 // splitFileName splits "spread.gateway.js" into "spread" and "gateway". The
 // role is empty for a file whose name declares none.
 func splitFileName(name string) (stem, role string) {
-	if !isScript(name) {
+	if !IsScript(name) {
 		return name, ""
 	}
 	stem = strings.TrimSuffix(name, path.Ext(name))
@@ -52,7 +52,8 @@ func NamesModule(name string) bool {
 	return role != ""
 }
 
-func isScript(name string) bool {
+// IsScript reports whether a file's ending is that of JavaScript or TypeScript.
+func IsScript(name string) bool {
 	switch path.Ext(name) {
 	case ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx":
 		return true

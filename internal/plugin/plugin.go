@@ -45,11 +45,16 @@ func List(dir *store.Dir) ([]*Installed, error) {
 	if err != nil {
 		return nil, err
 	}
+	return doc.Load(dir), nil
+}
+
+// Load reads the files of each of the document's plugins.
+func (doc *Document) Load(dir *store.Dir) []*Installed {
 	list := make([]*Installed, len(doc.Plugins))
 	for i, entry := range doc.Plugins {
 		list[i] = Load(dir, entry)
 	}
-	return list, nil
+	return list
 }
 
 // Load reads one entry's files as they are now.

@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -37,6 +36,7 @@ type Chain struct {
 	log    *slog.Logger
 	hooks  []*hook
 	budget time.Duration
+	stamp  string      // of the host's configuration
 	stall  *stallWatch // lives across chains, as the host does
 
 	modules atomic.Pointer[map[string]module] // as last loaded
@@ -44,31 +44,28 @@ type Chain struct {
 
 type hook struct {
 	spec, name string
-	edition    string // differs when its statistics should start again
 	budget     time.Duration
 
 	stalls                atomic.Int32 // since its onRequest last finished in time
 	onRequest, onResponse tally
 }
 
-// New returns the chain of those plugins, or nil if none has hooks. A hook
-// that is unchanged since before, which may be nil, keeps its statistics.
+// New returns the chain of those plugins, or nil if none has hooks. Unless the
+// host has been reconfigured since, that is before, with its statistics.
 func New(h *host.Host, log *slog.Logger, plugins []*plugin.Installed, before *Chain) *Chain {
-	c := &Chain{host: h, log: log, stall: new(stallWatch)}
+	c := &Chain{host: h, log: log, stamp: h.Stamp(), stall: new(stallWatch)}
 	if before != nil {
+		if before.stamp == c.stamp {
+			return before
+		}
 		c.stall = before.stall
 	}
 	for _, p := range plugins {
 		if !p.Active() || p.Hooks == "" {
 			continue
 		}
-		next := &hook{spec: p.Spec, name: p.Short, edition: fmt.Sprint(p.Spec, p.Revision(), p.Hooks, p.Options)}
+		next := &hook{spec: p.Spec, name: p.Short}
 		next.budget, _ = Budget(p.Options) // a bad one is the default, and listings say so
-		if before != nil {
-			if i := slices.IndexFunc(before.hooks, func(old *hook) bool { return old.edition == next.edition }); i >= 0 {
-				next = before.hooks[i]
-			}
-		}
 		c.hooks, c.budget = append(c.hooks, next), c.budget+next.budget
 	}
 	if len(c.hooks) == 0 {

@@ -24,7 +24,7 @@ func TestChainBudgetIsTheClampedSum(t *testing.T) {
 			entry := plugin.Entry{Options: []byte(`{"gatewayTimeoutMs": ` + ms + `}`)}
 			plugins = append(plugins, &plugin.Installed{Entry: entry, Manifest: plugin.Manifest{Hooks: "hooks.js"}})
 		}
-		if got := New(nil, nil, plugins, nil).budget; got != want {
+		if got := New(host.New(host.Options{}), nil, plugins, nil).budget; got != want {
 			t.Errorf("%s: got %s, want %s", options, got, want)
 		}
 	}

@@ -15,7 +15,7 @@ type Status struct {
 	Error string       `json:"error,omitempty"` // why the file does not load
 }
 
-// HookStatus counts a hook's calls since its plugin was last changed.
+// HookStatus counts a hook's calls since the host was last reconfigured.
 type HookStatus struct {
 	Name          string              `json:"name"`
 	Calls         int64               `json:"calls"`

@@ -105,8 +105,7 @@ func editionOf(root string) string {
 		case entry.IsDir() && path != root && (entry.Name() == "node_modules" || strings.HasPrefix(entry.Name(), ".")):
 			return fs.SkipDir
 		}
-		switch filepath.Ext(path) {
-		case ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx":
+		if plugin.IsScript(entry.Name()) {
 			if info, err := os.Stat(path); err == nil {
 				files = append(files, fmt.Sprint(path, info.Size(), info.ModTime().UnixNano()))
 			}

@@ -90,15 +90,8 @@ func (h *Host) Configure(c Config) error {
 	return h.signIns.reload()
 }
 
-// Call runs a method of the runtime's table and decodes its answer into
-// result, which may be nil. When ctx ends, the method's signal aborts.
-func (h *Host) Call(ctx context.Context, method string, params, result any) error {
-	c := &call{method: method, params: params}
-	if err := h.begin(ctx, c); err != nil {
-		return err
-	}
-	return c.wait(result)
-}
+// Stamp differs whenever Configure has called for another process.
+func (h *Host) Stamp() string { return h.config().processStamp }
 
 // Start has the process running, and says how each plugin loaded.
 func (h *Host) Start(ctx context.Context) ([]Loaded, error) {
@@ -151,18 +144,6 @@ func (h *Host) config() *setup {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.setup
-}
-
-func (h *Host) begin(ctx context.Context, c *call) error {
-	for {
-		l, err := h.launched(ctx)
-		if err != nil {
-			return err
-		}
-		if err := l.process.begin(ctx, c); !errors.Is(err, errRetired) {
-			return err
-		}
-	}
 }
 
 // answer serves the runtime's calls to magpie.

@@ -140,8 +140,13 @@ func TestHTTPSIsTunnelledThroughSOCKS(t *testing.T) {
 	socks := socksProxy(t, "http://"+secure.Listener.Addr().String())
 	r.config.Proxy = func(_, _, _ string) string { return socks }
 	r.signIn(oneKey)
-	r.addProvider(`loader: () => ({ fetch: () => fetch("https://vendor.test/tunnelled", { tls: { rejectUnauthorized: false } }) })`)
-	contains(t, r.text(r.provider(), 0, "/"), "/tunnelled")
+	r.addProvider(`loader: () => ({ fetch(url) {
+		const [address, tls] = ["https://vendor.test/tunnelled", { rejectUnauthorized: false }]
+		if (url.endsWith("/fetch")) return fetch(address, { tls })
+		return new Promise((done, fail) => require("node:https").get(address, tls, (reply) => done(new Response(reply))).on("error", fail))
+	} })`)
+	contains(t, r.text(r.provider(), 0, "/fetch"), "/tunnelled")
+	contains(t, r.text(r.provider(), 0, "/node"), "/tunnelled")
 }
 
 func TestRedirectsKeepSecretsOnTheirSite(t *testing.T) {

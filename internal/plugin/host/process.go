@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"sync"
@@ -41,26 +40,6 @@ type process struct {
 	calls   map[uint64]*call
 	retired bool
 	end     *endedError
-}
-
-// call is one call to the runtime.
-type call struct {
-	method string
-	params any
-	body   io.ReadCloser // of size bytes; a begin that succeeds takes it over
-	size   int
-	// onEvent runs on the goroutine that reads for every call, so it must not block.
-	onEvent func(params jsontext.Value, event string, body []byte)
-	// patient marks a call that may block the process while it waits for the user.
-	patient bool
-
-	id      uint64
-	process *process
-	unwatch func() bool
-	done    chan struct{}
-	// Set before done is closed.
-	result jsontext.Value
-	err    error
 }
 
 func newProcess(h *Host, cmd *exec.Cmd, in, out *os.File) *process {
@@ -269,36 +248,4 @@ func (p *process) finish(id uint64, result jsontext.Value, err error) {
 	if c != nil {
 		c.settle(result, err)
 	}
-}
-
-func (c *call) settle(result jsontext.Value, err error) {
-	c.unwatch()
-	c.result, c.err = result, err
-	close(c.done)
-}
-
-// tell adds an event to the running call.
-func (c *call) tell(event string, params any) {
-	c.process.send(outFrame{ID: c.id, Event: event, Params: params})
-}
-
-// abort gives the call up, unless it has ended.
-func (c *call) abort(reason error) {
-	select {
-	case <-c.done:
-	default:
-		c.tell("abort", nil)
-		c.process.finish(c.id, nil, reason)
-	}
-}
-
-func (c *call) wait(result any) error {
-	<-c.done
-	if c.err != nil || result == nil {
-		return c.err
-	}
-	if err := json.Unmarshal(c.result, result, lenient); err != nil {
-		return fmt.Errorf("the plugin host's answer to %s: %w", c.method, err)
-	}
-	return nil
 }

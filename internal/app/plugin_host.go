@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"magpie/internal/catalog"
-	"magpie/internal/plugin"
 	"magpie/internal/plugin/host"
 	"magpie/internal/plugin/install"
 	"magpie/internal/provider"
@@ -63,18 +62,15 @@ func (a *App) catalogForHost(id string) *catalog.Provider {
 }
 
 func (a *App) buildPluginHost(ctx context.Context, s *Snapshot) error {
-	doc, err := plugin.Read(a.Dir)
-	if err != nil {
-		return err
-	}
-	config := host.Config{OpenCode: doc.Config, Prefer: doc.Prefer, Name: pluginProviderIDs(s.Providers), Proxy: s.proxyFor}
-	for _, entry := range doc.Plugins {
-		config.Plugins = append(config.Plugins, plugin.Load(a.Dir, entry))
+	config := host.Config{
+		Plugins: s.installed, OpenCode: s.pluginDocument.Config, Prefer: s.pluginDocument.Prefer,
+		Name: pluginProviderIDs(s.Providers), Proxy: s.proxyFor,
 	}
 	h := a.host()
 	if err := h.Configure(config); err != nil {
 		return err
 	}
+	a.buildAsyncHooks(s)
 
 	listing, current := h.Listed()
 	if !current {
