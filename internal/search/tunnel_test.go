@@ -112,11 +112,8 @@ func TestFetchThroughAProxy(t *testing.T) {
 		if err != nil {
 			got = err.Error()
 		}
-		var asked string
-		for len(proxy.asked) > 0 {
-			asked += <-proxy.asked
-		}
-		if asked != c.asked || !strings.Contains(got, c.want) || strings.Contains(got, "hunter") {
+		close(proxy.asked)
+		if asked := <-proxy.asked; asked != c.asked || len(proxy.asked) > 0 || !strings.Contains(got, c.want) || strings.Contains(got, "hunter") {
 			t.Errorf("%s by %s: the proxy was asked for %q, and the answer is %q", c.address, c.proxy, asked, got)
 		}
 	}

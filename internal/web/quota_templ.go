@@ -19,7 +19,7 @@ import (
 )
 
 func hasQuotas(p *provider.Provider) bool {
-	return !p.Off && slices.ContainsFunc(p.Accounts, func(a *provider.Account) bool { return !a.Off && a.Quota != nil })
+	return !p.Off && slices.ContainsFunc(p.Accounts, func(a *provider.Account) bool { return !a.Off && (a.Quota != nil || a.TakeReport != nil) })
 }
 
 func quotaTone(w app.QuotaWindow) string {
