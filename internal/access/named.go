@@ -131,6 +131,17 @@ func (ring *Keyring) Rename(rename func(string) string, now time.Time) {
 	}
 }
 
+// MoveAccount holds the keys that were held to one provider/account to another.
+func (ring *Keyring) MoveAccount(from, to string) {
+	for _, key := range ring.Keys {
+		for i, entry := range key.Accounts {
+			if entry == from {
+				key.Accounts[i] = to
+			}
+		}
+	}
+}
+
 // maskSecret shows the end of a secret that is long enough to spare it.
 func maskSecret(secret string) string {
 	const shown, least = 4, 20

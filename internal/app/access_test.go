@@ -151,3 +151,28 @@ func TestFailedRequestsReturnTheirReservation(t *testing.T) {
 	// A cut stream reports no usage, but the vendor bills it all the same.
 	wantReply(t, "limit", r.Get("/v1/magpie/limit", ann), 200, `!"usedTokens":0,`)
 }
+
+func TestAKeyHeldToAnAccountFollowsIt(t *testing.T) {
+	r, ctx := apptest.Start(t), t.Context()
+	ann, err := r.AddGatewayKey(ctx, "ann", "")
+	r.Must(err)
+	replace := func(secret, name string) error {
+		_, err := r.SetProvider(ctx, "mock", app.ProviderChange{Key: app.NewKey{Secret: secret, Name: name}})
+		return err
+	}
+	for i, change := range []func() error{
+		func() error { return replace("sk-second", "work") }, // held by id, as it has no name yet
+		func() error {
+			return r.SetProviderAccount(ctx, "mock", "work", []app.Pair{{Key: "name", Value: "team"}})
+		},
+		func() error { return replace("sk-third", "lab") },
+	} {
+		p, err := r.Provider(ctx, "mock")
+		r.Must(err)
+		r.Must(r.SetKeyAccounts(ctx, "ann", []string{"mock/" + p.Accounts[0].Name}))
+		r.Must(change())
+		if reply := r.Chat("mock/a", "Authorization: Bearer "+ann.Key); reply.Status != 200 {
+			t.Errorf("after change %d: %d %s", i, reply.Status, reply.Body)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -191,6 +192,16 @@ func (a *App) SetProvider(ctx context.Context, id string, change ProviderChange)
 		return "", err
 	}
 	a.discardKeys(replaced)
+	if replaced.Key != "" {
+		now := edited.AllKeys()[0]
+		err := a.followAccount(id, replaced.ID(), now.ID())
+		if replaced.Name != "" && replaced.Name != now.Name {
+			err = errors.Join(err, a.followAccount(id, replaced.Name, now.ID()))
+		}
+		if err != nil {
+			return edited.ID, fmt.Errorf("the key is replaced, but the gateway keys held to it have not followed: %w", err)
+		}
+	}
 	if edited.ID != id {
 		if err := a.followRename(ctx, provider.Renamer(id, edited.ID)); err != nil {
 			return edited.ID, fmt.Errorf("%s is now %s, but not all that named it has followed: %w", id, edited.ID, err)

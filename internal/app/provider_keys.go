@@ -3,10 +3,13 @@ package app
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
+	"magpie/internal/access"
 	"magpie/internal/provider"
+	"magpie/internal/store"
 	"magpie/internal/wire"
 )
 
@@ -66,6 +69,15 @@ func replaceFirstKey(c *provider.Config, key provider.Key) (old provider.Key, er
 	keys[0].Key, keys[0].Name = key.Key, cmp.Or(key.Name, keys[0].Name)
 	c.SetKeys(keys)
 	return old, nil
+}
+
+// followAccount keeps the gateway keys that are held to an account on it, when
+// its id or name changes.
+func (a *App) followAccount(providerID, was, now string) error {
+	return store.Update(a.Dir, access.KeyringFile, func(ring *access.Keyring) error {
+		ring.MoveAccount(providerID+"/"+was, providerID+"/"+now)
+		return nil
+	})
 }
 
 // AddProviderKey gives a provider one more key, and returns the key's id.
@@ -179,7 +191,7 @@ func (a *App) SetProviderAccount(ctx context.Context, id, which string, fields [
 	if err != nil {
 		return err
 	}
-	return a.editProvider(ctx, id, func(c *provider.Config) error {
+	err = a.updateProvider(ctx, id, func(_ *provider.Document, c *provider.Config) error {
 		if account.Name != account.ID { // from here on it is known by its id alone
 			c.MoveAccount(account.Name, account.ID)
 		}
@@ -190,6 +202,13 @@ func (a *App) SetProviderAccount(ctx context.Context, id, which string, fields [
 		}
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	if hasPair(fields, "name") {
+		err = a.followAccount(id, account.Name, account.ID)
+	}
+	return errors.Join(err, a.changed(ctx))
 }
 
 func setAccountField(c *provider.Config, account *provider.Account, field, value string) error {
