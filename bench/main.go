@@ -29,7 +29,7 @@ type options struct {
 	upstream            string
 	peerAddr, peerStart string
 	peerPID             int
-	check               bool
+	tls, check          bool
 }
 
 func main() {
@@ -44,6 +44,7 @@ func main() {
 	flag.StringVar(&o.binary, "magpie", "", "the binary to measure; empty builds ./cmd/magpie")
 	flag.StringVar(&o.profile, "cpuprofile", "", "write the gateway's CPU profile here, as for cmd/magpie/default.pgo")
 	flag.StringVar(&o.upstream, "upstream", "127.0.0.1:0", "the stand-in vendor's address; a peer needs a fixed one")
+	flag.BoolVar(&o.tls, "tls", false, "have the vendor speak HTTP/2 over TLS, as hosted ones do")
 	flag.StringVar(&o.peerAddr, "peer", "", "host:port of another gateway that takes the key "+key+" and serves\n"+
 		"bench-anthropic, bench-chat, bench-responses and bench-gemini from -upstream, each in that API")
 	flag.IntVar(&o.peerPID, "peer-pid", 0, "the process of a peer that is already running")
@@ -88,7 +89,7 @@ func run(ctx context.Context, o options) error {
 	}
 	defer os.RemoveAll(scratch)
 	b := &bench{options: o, scratch: scratch}
-	if b.vendor, err = startUpstream(o.upstream); err != nil {
+	if b.vendor, err = b.startUpstream(); err != nil {
 		return err
 	}
 	if err := b.build(); err != nil {

@@ -148,7 +148,7 @@ func (b *bench) scaling(ctx context.Context, magpie *target) error {
 	if !matches(b.cases, "scale") || len(pairs) == 0 {
 		return nil
 	}
-	fmt.Println("\nscale: magpie's CPU a request and peak memory at one size and at ten times that")
+	fmt.Println("\nscale: magpie's CPU a request and peak memory at one size and at ten times that, and how the proxy's CPU grew")
 	// The image starts at 3 MB, because vendors take no more than 32.
 	bases := map[string]float64{"turn": 1, "events": 1, "image": 0.6, "calls": 1}
 	for _, c := range loadCases() {
@@ -157,12 +157,14 @@ func (b *bench) scaling(ctx context.Context, magpie *target) error {
 			continue
 		}
 		for _, p := range pairs {
-			var at []result
+			var at, proxyAt []result
 			for _, scale := range []float64{base, 10 * base} {
 				request, reply := c.make(newGenerator(b.seed), scale)
-				err := fresh(ctx, []*target{magpie}, func() error {
-					results, err := b.measure(ctx, []*job{b.newJob(magpie, p, request, reply)}, 1)
-					at = append(at, results...)
+				err := fresh(ctx, []*target{b.proxy, magpie}, func() error {
+					results, err := b.measure(ctx, []*job{b.newJob(b.proxy, p, request, reply), b.newJob(magpie, p, request, reply)}, 1)
+					if err == nil {
+						proxyAt, at = append(proxyAt, results[0]), append(at, results[1])
+					}
 					return err
 				})
 				if err != nil {
@@ -171,6 +173,7 @@ func (b *bench) scaling(ctx context.Context, magpie *target) error {
 			}
 			cpu, memory := float64(at[1].cpuEach())/float64(at[0].cpuEach()), at[1].peak/at[0].peak
 			fmt.Printf("%-7s %-20s | %8s → %8s %5.1f× | %4.0f → %4.0f MiB %4.1f×", c.name, p, short(at[0].cpuEach()), short(at[1].cpuEach()), cpu, at[0].peak, at[1].peak, memory)
+			fmt.Printf(" | proxy %4.1f×", float64(proxyAt[1].cpuEach())/float64(proxyAt[0].cpuEach()))
 			b.verdict(max(cpu, memory), 10)
 		}
 	}

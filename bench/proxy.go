@@ -20,7 +20,7 @@ func serveProxy(addr, to string) error {
 	}
 	proxy := &httputil.ReverseProxy{
 		Rewrite:    func(r *httputil.ProxyRequest) { r.SetURL(target) },
-		Transport:  &http.Transport{MaxIdleConnsPerHost: 4096, DisableCompression: true},
+		Transport:  &http.Transport{MaxIdleConnsPerHost: 4096, DisableCompression: true, ForceAttemptHTTP2: true},
 		BufferPool: &bufferPool{},
 	}
 	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -43,7 +43,7 @@ func (b *bench) newTarget(name string, argv ...string) *target {
 	home := filepath.Join(b.scratch, name)
 	return &target{
 		name: name, argv: argv, strict: true, quit: syscall.SIGTERM, model: modelName, log: home + ".log",
-		env: []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")},
+		env: append([]string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}, b.vendor.env...),
 		client: &http.Client{
 			Timeout:   2 * time.Minute,
 			Transport: &http.Transport{MaxIdleConnsPerHost: 4096, DisableCompression: true, ReadBufferSize: 64 << 10},

@@ -4,11 +4,14 @@ package main
 
 import (
 	"bytes"
+	"encoding/pem"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -22,6 +25,7 @@ import (
 // one would take the cores from the programs being measured.
 type upstream struct {
 	url string
+	env []string // that a program needs to trust it
 	job atomic.Pointer[job]
 }
 
@@ -42,15 +46,23 @@ type recording struct {
 	bodySize    int
 }
 
-func startUpstream(addr string) (*upstream, error) {
-	listener, err := net.Listen("tcp", addr)
+// startUpstream serves until the bench exits.
+func (b *bench) startUpstream() (*upstream, error) {
+	listener, err := net.Listen("tcp", b.upstream)
 	if err != nil {
 		return nil, err
 	}
-	u := &upstream{url: "http://" + listener.Addr().String()}
-	server := &http.Server{Handler: u, ReadHeaderTimeout: time.Minute}
-	go func() { _ = server.Serve(listener) }() // until the bench exits
-	return u, nil
+	u := &upstream{}
+	server := &httptest.Server{Listener: listener, EnableHTTP2: b.tls, Config: &http.Server{Handler: u, ReadHeaderTimeout: time.Minute}}
+	if !b.tls {
+		server.Start()
+		u.url = server.URL
+		return u, nil
+	}
+	server.StartTLS()
+	trusted := filepath.Join(b.scratch, "vendor.pem")
+	u.url, u.env = server.URL, []string{"SSL_CERT_FILE=" + trusted}
+	return u, os.WriteFile(trusted, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600)
 }
 
 func (u *upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
