@@ -177,7 +177,7 @@ func WriteErrorObject(w *jsonx.Writer, e *wire.Error) *jsonx.Writer {
 	case e.Status == http.StatusTooManyRequests:
 		kind, code = "rate_limit_error", "rate_limit_exceeded"
 		if e.RetryAfter > 0 && !strings.Contains(message, "try again in") {
-			message += fmt.Sprintf(" Please try again in %.0fs.", math.Ceil(e.RetryAfter.Seconds()))
+			message = fmt.Sprintf("%s. Please try again in %.0fs.", strings.TrimRight(message, ". "), math.Ceil(e.RetryAfter.Seconds()))
 		}
 	case e.Status >= 500:
 		kind, code = "server_error", "server_error"
