@@ -65,6 +65,9 @@ func (a *App) buildPluginHost(ctx context.Context, s *Snapshot) error {
 	config := host.Config{
 		Plugins: s.installed, OpenCode: s.pluginDocument.Config, Prefer: s.pluginDocument.Prefer,
 		Name: pluginProviderIDs(s.Providers), Proxy: s.proxyFor,
+		ProxiesDiffer: slices.ContainsFunc(s.providerRecords.Providers, func(c *provider.Config) bool {
+			return c.Plugin && (c.Proxy != "" || len(c.AccountProxies) > 0)
+		}),
 	}
 	h := a.host()
 	if err := h.Configure(config); err != nil {

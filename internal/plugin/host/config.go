@@ -26,6 +26,8 @@ type Config struct {
 	// Proxy gives a URL, "direct", or "" for the environment's. provider is
 	// as Name gives it; it or the account is empty for code that runs for none.
 	Proxy func(provider, accountID, accountName string) string
+	// ProxiesDiffer says that some provider or account has a proxy of its own.
+	ProxiesDiffer bool
 }
 
 // source is a plugin as the runtime is told of it.
@@ -67,7 +69,7 @@ func newSetup(c Config) *setup {
 		}
 	}
 	s.listStamp = digest(s.sources, string(c.OpenCode), c.Prefer)
-	s.processStamp = digest(s.listStamp, c.Proxy("", "", ""))
+	s.processStamp = digest(s.listStamp, c.Proxy("", "", ""), c.ProxiesDiffer)
 	return s
 }
 

@@ -111,11 +111,11 @@ func (h *Host) load(ctx context.Context, s *setup, sources []source) (*process, 
 	if err != nil {
 		return nil, nil, err
 	}
-	p, err := h.spawn(ctx, sources)
+	p, err := h.spawn(ctx, s, sources)
 	if err != nil {
 		return nil, nil, err
 	}
-	params := map[string]any{"directory": h.Dir.Path(), "plugins": sources, "prefer": s.Prefer, "proxy": proxy}
+	params := map[string]any{"directory": h.Dir.Path(), "plugins": sources, "prefer": s.Prefer, "proxy": proxy, "proxiesDiffer": s.ProxiesDiffer}
 	if len(s.OpenCode) > 0 {
 		params["config"] = s.OpenCode
 	}

@@ -57,6 +57,7 @@ func TestProxiesHoldPerAccount(t *testing.T) {
 		"": namedProxy(t, "own"), "p": account.URL, "p#1": "", "p#2": socksProxy(t, namedProxy(t, "socks")), "p#3": "direct",
 	}
 	r.config.Proxy = func(_, account, _ string) string { return proxies[account] }
+	r.config.ProxiesDiffer = true
 	r.signIn(`{"p": {"type": "api"}, "p#1": {"type": "api"}, "p#2": {"type": "api"}, "p#3": {"type": "api"}}`)
 	r.add("p.js", `import { fetch as bunFetch } from "bun"
 import { Agent, get } from "node:http"
@@ -81,6 +82,10 @@ const ways = {
   variables: () => new Response([process.env.HTTP_PROXY, { ...process.env }.http_proxy, "HTTP_PROXY" in process.env].join()),
   socket: () => new Promise((done) => (new WebSocket("ws://vendor.test/socket", "chat").onclose = () => done(new Response()))),
   ws: () => new Promise((done) => new Socket("ws://vendor.test/ws").on("error", () => done(new Response()))),
+  worker: () => new Promise((done) => {
+    const code = "postMessage(await (await Bun.fetch('http://vendor.test')).text())"
+    new Worker(URL.createObjectURL(new Blob([code]))).onmessage = ({ data }) => done(new Response(data))
+  }),
   unwrapped: () => bunFetch("http://vendor.test"),
   excepted: () => fetch("http://excepted.test"),
   loopback: () => fetch(VENDOR + "/straight"),
@@ -89,6 +94,7 @@ const ways = {
     require("node:child_process").execSync("printf %s $HTTP_PROXY''"),
     await Bun.spawn(["sh", "-c", "printf %s $HTTP_PROXY''"]).stdout.text(),
     await $`+"`printf %s $HTTP_PROXY''`"+`.text(),
+    await $`+"`printf %s $HTTP_PROXY''`"+`.env({ OTHER: "1" }).text(),
   ].join()),
 }
 export default ({ $ }) => ({
@@ -102,12 +108,12 @@ export default ({ $ }) => ({
 	}{
 		{0, "load", "own"}, {0, "excepted", "account"}, {0, "chosen", "chosen"},
 		{0, "variables", proxies["p"] + "," + proxies["p"] + ",true"}, {3, "variables", ",,false"},
-		{0, "programs", strings.Repeat(","+proxies["p"], 3)[1:]}, {3, "programs", ",,"},
+		{0, "programs", strings.Repeat(","+proxies["p"], 4)[1:]}, {3, "programs", ",,,"},
 	} {
 		same(t, c.way+" "+r.text(p, c.account, "/"+c.way), c.way+" "+c.want)
 	}
 
-	for _, way := range []string{"/remote", "/undici", "/native", "/imported", "/required", "/request", "/http", "/agent"} {
+	for _, way := range []string{"/remote", "/undici", "/native", "/imported", "/required", "/request", "/http", "/agent", "/worker"} {
 		same(t, way+" "+r.text(p, 0, way)+" "+r.text(p, 2, way), way+" account socks")
 	}
 	for _, way := range []string{"/socket", "/ws"} {
@@ -123,13 +129,19 @@ export default ({ $ }) => ({
 
 	proxies[""] = ""
 	r.configure()
-	same(t, r.text(p, 1, "/unwrapped"), "environment")
 	contains(t, r.text(p, 0, "/unwrapped"), "request was stopped")
 	same(t, r.text(p, 1, "/imported"), "environment")
 	same(t, r.text(p, 1, "/remote")+" "+r.text(p, 0, "/excepted"), "environment account")
-	same(t, r.text(p, 1, "/programs"), strings.Repeat(","+environment, 3)[1:])
+	same(t, r.text(p, 1, "/programs"), strings.Repeat(","+environment, 4)[1:])
 	for account := range p.Accounts {
 		contains(t, r.text(p, account, "/loopback"), "/straight")
+	}
+
+	proxies = map[string]string{"": proxies["p"], "p": proxies["p"]}
+	r.config.ProxiesDiffer = false
+	r.configure()
+	for _, way := range []string{"/remote", "/native", "/imported", "/request", "/http", "/unwrapped"} {
+		same(t, way+" "+r.text(p, 0, way), way+" account")
 	}
 }
 

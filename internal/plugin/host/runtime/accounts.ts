@@ -1,7 +1,6 @@
 // The host's view of the sign-ins. magpie owns them: each call brings its
 // account's, and every change goes back to be saved.
 import { hideSecrets } from "./errors.ts"
-import { enter } from "./proxies.ts"
 import { askMagpie } from "./rpc.ts"
 import { type Scope, scopes } from "./scope.ts"
 import type { Auth } from "./types.ts"
@@ -41,7 +40,7 @@ function remember(saved: Saved): Saved {
 export function inScopeOf<T>({ provider, proxy, account, renewing }: AccountCall, work: () => T): T {
   const scope: Scope = { provider, proxy, account: account.key, revision: remember(account).revision }
   if (renewing) scope.renewing = { revision: account.revision, expires: Date.now() + FRESH_MS }
-  return enter(scope, work)
+  return scopes.run(scope, work)
 }
 
 export function revisionOf(key: string): number | undefined {

@@ -2,17 +2,25 @@
 // account in scope. It must run before any plugin imports these modules.
 import type { Agent, AgentOptions, RequestOptions } from "node:http"
 import { proxyFor, scopedFetch } from "./network.ts"
-import { type Environment, proxyInScope, proxyVariables, scopeEnvironment, throughProxy, withProxy } from "./proxies.ts"
+import { type Environment, proxyInScope, type ProxySettings, proxyVariables, setProxies, throughProxy, withProxy } from "./proxies.ts"
 
 type Callable = (...args: unknown[]) => unknown
 
-export function useProxies(): void {
-  scopeEnvironment()
-  scopeFetches()
+export function useProxies(settings: ProxySettings): void {
+  setProxies(settings)
+  globalThis.fetch = Object.assign(scopedFetch, { preconnect: fetch.preconnect }) as typeof fetch
+  Object.assign(require("undici"), { fetch })
+  // Loading these modules takes a good part of the host's start.
+  if (!settings.proxy && !settings.proxiesDiffer) return
   scopeWebSockets()
   scopeRequests(require("node:http"))
   scopeRequests(require("node:https"))
   scopePrograms()
+  // These follow the real environment, which is right while there is one proxy.
+  if (!settings.proxiesDiffer) return
+  scopeNativeFetches()
+  scopeWorkers(globalThis)
+  scopeWorkers(require("node:worker_threads"))
 }
 
 /** The same function, whose calls are made by `around`. */
@@ -22,13 +30,12 @@ function wrapped<Target extends object>(target: Target, around: (call: Callable,
 
 const proxied = <Client extends object>(client: Client): Client => wrapped(client, (call, args) => throughProxy(() => call(...args)))
 
-function scopeFetches(): void {
-  globalThis.fetch = Object.assign(scopedFetch, { preconnect: fetch.preconnect }) as typeof fetch
+function scopeNativeFetches(): void {
   // Bun.fetch cannot be replaced, so Bun is started with a flag that compiles it to this name.
   Object.assign(globalThis, { magpieFetch: fetch })
 
   const undici = require("undici") as { request: object }
-  Object.assign(undici, { fetch, request: proxied(undici.request) })
+  Object.assign(undici, { request: proxied(undici.request) })
   replaceModule("node-fetch", "fetch", proxied)
 }
 
@@ -87,12 +94,22 @@ function scopeRequests(http: NodeHTTP): void {
   http.get = wrapped(http.get, withAgent)
 }
 
+// A worker is a program of its own, with the proxy of the code that starts it.
+function scopeWorkers(holder: { Worker: typeof Worker }): void {
+  holder.Worker = new Proxy(holder.Worker, {
+    construct(Original, [file, options]: [string, Bun.WorkerOptions?], subclass): object {
+      const preload = [`${import.meta.dir}/worker.ts`, options?.preload ?? []].flat()
+      const env = typeof options?.env === "symbol" ? options.env : withProxy(options?.env ?? process.env)
+      return Reflect.construct(Original, [file, { ...options, preload, env }], subclass) as object
+    },
+  })
+}
+
 function scopePrograms(): void {
   const withEnvironment = (call: Callable, args: unknown[]): unknown => {
     const at = Array.isArray(args[0]) ? 1 : 0
     const options = args[at] as { env?: Environment } | undefined
-    if (proxyInScope() || !options?.env) args[at] = { ...options, env: withProxy(options?.env ?? process.env) }
-    return call(...args)
+    return call(...args.toSpliced(at, 1, { ...options, env: withProxy(options?.env ?? process.env) }))
   }
   // node:child_process starts its programs through these two.
   Bun.spawn = wrapped(Bun.spawn, withEnvironment)
@@ -101,7 +118,11 @@ function scopePrograms(): void {
   const shell = Bun.$
   const setEnvironment = shell.env.bind(shell)
   let chosen: Environment | undefined
-  const scoped = wrapped(shell, (call, args) => (call(...args) as Bun.$.ShellPromise).env(withProxy(chosen ?? process.env)))
+  const scoped = wrapped(shell, (call, args) => {
+    const command = call(...args) as Bun.$.ShellPromise
+    command.env = wrapped(command.env, (set, [environment]) => set(withProxy((environment ?? process.env) as Environment)))
+    return command.env(chosen)
+  })
   shell.env = (environment) => {
     setEnvironment((chosen = environment))
     return scoped

@@ -1,6 +1,5 @@
 // The plugin host: one process that loads every plugin and answers magpie's
 // calls. Each area lists its own methods; docs/plugins/host.md describes them.
-import { useProxies } from "./clients.ts"
 import { hookMethods } from "./hooks.ts"
 import { isolatePlugins } from "./isolation.ts"
 import { init } from "./plugins.ts"
@@ -12,7 +11,6 @@ import { toolMethods } from "./tools.ts"
 import { usageMethods } from "./usage.ts"
 
 const exit = isolatePlugins()
-useProxies()
 await serve({
   init,
   ...providerMethods,

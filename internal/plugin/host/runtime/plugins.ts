@@ -1,8 +1,9 @@
 // Loads the plugins, side by side, and runs their config hooks. A plugin that
 // fails keeps its reason and leaves the others alone.
+import { useProxies } from "./clients.ts"
 import { describe, SETUP_MS, within } from "./errors.ts"
 import { pluginInput } from "./input.ts"
-import { setOwnProxy } from "./proxies.ts"
+import type { ProxySettings } from "./proxies.ts"
 import { log } from "./rpc.ts"
 import type { Config, Hooks } from "./types.ts"
 
@@ -27,12 +28,11 @@ export interface Plugin extends PluginSource {
   error?: string
 }
 
-interface InitParams {
+interface InitParams extends ProxySettings {
   directory: string
   plugins: PluginSource[]
   config?: Config
   prefer?: Record<string, string>
-  proxy: string
 }
 
 type PluginFunction = (input: object, options: unknown) => unknown
@@ -47,7 +47,7 @@ export const config: Config = {}
 export const servers = new Map<string, Plugin>()
 
 export async function init(params: InitParams): Promise<unknown> {
-  setOwnProxy(params.proxy)
+  useProxies(params)
   Object.assign(config, params.config)
   plugins.push(...params.plugins.map((source) => ({ ...source, instances: [], exports: [] })))
   await Promise.all(plugins.map((plugin) => load(plugin, params.directory)))

@@ -2,7 +2,7 @@
 // which answers for the scope. Bun's own clients read the real environment,
 // which is set for them as they start.
 import { log } from "./rpc.ts"
-import { type Scope, scopes } from "./scope.ts"
+import { scopes } from "./scope.ts"
 
 export type Environment = Record<string, string | undefined>
 
@@ -15,7 +15,7 @@ const inherited: Environment = Object.fromEntries(PROXY_VARIABLES.map((name) => 
 const isProxyVariable = (name: string | symbol): name is string => PROXY_VARIABLES.includes(name as string)
 
 let ownProxy = ""
-/** Once an account has a proxy of its own, the real environment leads here. */
+/** Where the real environment leads while proxies differ. */
 let deadEnd: string | undefined
 
 /** A proxy's URL, "direct", or empty for the environment's. */
@@ -32,9 +32,20 @@ export function withProxy(environment: Environment): Environment {
   return { ...Object.fromEntries(Object.entries(environment).filter(([name]) => !isProxyVariable(name))), ...proxyVariables() }
 }
 
-/** Sets the proxy for code that runs for no provider. */
-export function setOwnProxy(proxy: string): void {
-  setReal((ownProxy = proxy))
+export interface ProxySettings {
+  /** For code that runs for no provider. */
+  proxy: string
+  /** Some provider or account has another. */
+  proxiesDiffer: boolean
+}
+
+export function setProxies({ proxy, proxiesDiffer }: ProxySettings): void {
+  ownProxy = proxy
+  if (proxiesDiffer) {
+    deadEnd = refuseStrays()
+    scopeEnvironment()
+  }
+  setReal(deadEnd ?? ownProxy)
 }
 
 function setReal(proxy: string): void {
@@ -46,40 +57,32 @@ function setReal(proxy: string): void {
 
 /** Starts one of Bun's own clients with the scope's proxy. */
 export function throughProxy<T>(start: () => T): T {
-  const resting = deadEnd ?? ownProxy
-  if (proxyInScope() === resting) return start()
+  if (!deadEnd) return start()
   setReal(proxyInScope())
   try {
     return start()
   } finally {
-    setReal(resting)
+    setReal(deadEnd)
   }
 }
 
-export function enter<T>(scope: Scope, work: () => T): T {
-  if (!deadEnd && ![ownProxy, "", "direct"].includes(scope.proxy)) stopStrays()
-  return scopes.run(scope, work)
-}
-
-// Bun's fetch can be reached in ways that cannot be wrapped, as from a worker.
-// Such a request would show the vendor the address that the proxy is there to hide.
-function stopStrays(): void {
+// Bun's fetch can be reached in ways that cannot be wrapped. Such a request
+// could show the vendor the address that the proxy is there to hide.
+function refuseStrays(): string {
   const refuse = (): Response => {
     log(STRAY)
     return new Response(STRAY, { status: 502 })
   }
-  deadEnd = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: refuse }).url.origin
-  setReal(deadEnd)
+  return Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: refuse }).url.origin
 }
 
-/** For the libraries that look for a proxy themselves. */
-export function scopeEnvironment(): void {
+// For the libraries that look for a proxy themselves.
+function scopeEnvironment(): void {
   const holderOf = (name: string | symbol): Environment => (isProxyVariable(name) ? proxyVariables() : real)
   const has = (name: string | symbol): boolean => Reflect.get(holderOf(name), name) !== undefined
   const write = (name: string | symbol, value?: string): boolean => {
     if (!isProxyVariable(name)) return value === undefined ? Reflect.deleteProperty(real, name) : Reflect.set(real, name, value)
     inherited[name] = value
-    setReal(deadEnd ?? ownProxy)
     return true
   }
   process.env = new Proxy(real, {

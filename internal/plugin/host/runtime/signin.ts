@@ -3,9 +3,8 @@
 import { describe, hideSecrets } from "./errors.ts"
 import { servers } from "./plugins.ts"
 import { providerFor } from "./providers.ts"
-import { enter } from "./proxies.ts"
 import type { Call, Methods } from "./rpc.ts"
-import type { Scope } from "./scope.ts"
+import { type Scope, scopes } from "./scope.ts"
 import type { Auth, Authorization, Dialogue, Inputs, Prompt, Question, SignInMethod, SignInResult } from "./types.ts"
 
 interface SignInParams {
@@ -25,7 +24,7 @@ export const signInMethods: Methods = {
     const dialogue = dialogueOver(call)
     const scope: Scope = { provider: id, proxy }
 
-    const { auth, provider: named } = await enter(scope, async (): Promise<Outcome> => {
+    const { auth, provider: named } = await scopes.run(scope, async (): Promise<Outcome> => {
       if (method.converse) return { auth: await method.converse(dialogue) }
       const inputs = await askPrompts(method.prompts ?? [], dialogue)
       return method.type === "api" ? byKey(method, label, inputs, dialogue) : byBrowser(method, inputs, dialogue)
