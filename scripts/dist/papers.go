@@ -11,12 +11,13 @@ import (
 )
 
 func readManual() (manual []entry, _ error) {
+	checkout := os.DirFS(".")
 	for _, root := range []string{"LICENSE", "README.md", "CHANGELOG.md", "docs"} {
-		err := fs.WalkDir(os.DirFS("."), root, func(path string, file fs.DirEntry, err error) error {
+		err := fs.WalkDir(checkout, root, func(path string, file fs.DirEntry, err error) error {
 			if err != nil || file.IsDir() {
 				return err
 			}
-			data, err := os.ReadFile(path)
+			data, err := fs.ReadFile(checkout, path)
 			manual = append(manual, entry{path, 0o644, data})
 			return err
 		})
