@@ -83,7 +83,7 @@ func groupCommand(c *CLI) *cobra.Command {
 	return c.withJSON(&cobra.Command{
 		Use:   "group <id>",
 		Short: "Show, make or change a group: several models under one name",
-		Example: `  magpie group add pair models=deepseek/deepseek-chat,zai/glm-4.6 routing=order
+		Example: `  magpie group add pair models=deepseek/deepseek-v4-pro,zai/glm-4.6 routing=order
   magpie group pair
   magpie claude group/pair`,
 		Args:              cobra.ExactArgs(1),

@@ -21,7 +21,7 @@ func runCommand(c *CLI) *cobra.Command {
 		Short: "Start an agent on a model, for this run alone",
 		Long: `Start an agent on a model, for this run alone. None of its files is edited.
 If no gateway is running, one runs until the last such agent ends.`,
-		Example: `  magpie run claude deepseek/deepseek-chat
+		Example: `  magpie run claude deepseek/deepseek-v4-pro
   magpie run codex group/fast -- exec "fix the failing test"`,
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: c.completeAgentThenModels,
