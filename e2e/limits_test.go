@@ -16,6 +16,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -125,7 +126,11 @@ func TestRepliesPastALimitAreRefusedUnderAMemoryCap(t *testing.T) {
 		{name: "event of many values", stream: true, head: "data: " + head + strings.Repeat("0,", 15<<20) + "\n", repeated: []byte("\n"), length: 31 << 20, status: 502, names: "4000000"},
 	} {
 		t.Run(e.name, func(t *testing.T) {
-			vendor := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.Copy(w, e.open()) }))
+			var asked atomic.Int32
+			vendor := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				asked.Add(1)
+				_, _ = io.Copy(w, e.open())
+			}))
 			t.Cleanup(vendor.Close)
 			h := newHome(t)
 			h.magpie("provider", "add", "excessive", "url="+vendor.URL+"/v1", "key=k", "models=m")
@@ -133,6 +138,9 @@ func TestRepliesPastALimitAreRefusedUnderAMemoryCap(t *testing.T) {
 				request.Model = "excessive/m"
 				return request.Ask(t.Context(), &http.Client{Timeout: patience}, h.url, "magpie")
 			})
+			if n := asked.Load(); n > atOnce {
+				t.Errorf("the vendor was asked %d times for %d requests", n, atOnce)
+			}
 		})
 	}
 }

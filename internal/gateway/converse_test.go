@@ -97,6 +97,18 @@ func TestASilentStreamShowsSignsOfLife(t *testing.T) {
 	}
 }
 
+func TestAVendorThatNeverAnswersIsWaitedForOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, nil)
+		r.vendor.Enqueue(fakevendor.Reply{Text: "late", Delay: time.Hour})
+		start := time.Now()
+		r.expect(r.ask(wire.Chat, "chat/m", false, "hi"), 504, "limit of 10 minutes")
+		if took := time.Since(start); took != vendorSilence {
+			t.Errorf("gave up after %v", took)
+		}
+	})
+}
+
 func TestARefusedSignatureIsDroppedOnceAndForAll(t *testing.T) {
 	r := newRig(t, nil)
 	const history = `{"model":"anthropic/m","max_tokens":99,"messages":[{"role":"user","content":"a"},` +

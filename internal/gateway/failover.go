@@ -34,7 +34,7 @@ func (c *call) failOver(attempt func(*try) *wire.Error) *wire.Error {
 			}
 			next, rest := err.Fault != wire.FaultRequest, time.Duration(0)
 			if !t.skipped {
-				next, rest = c.g.options.Router.Failed(c.plan, t.Seat, err)
+				next, rest = c.g.options.Router.Failed(t.Seat, err)
 				c.row.Why.Tries[len(c.row.Why.Tries)-1].RestMs = rest.Milliseconds()
 			}
 			if !next || c.out.content {
@@ -54,7 +54,7 @@ func (c *call) failOver(attempt func(*try) *wire.Error) *wire.Error {
 }
 
 func passing(err *wire.Error) bool {
-	return err.Fault == wire.FaultNetwork || (err.Fault == wire.FaultServer && err.Status >= 500)
+	return !err.PastLimit && (err.Fault == wire.FaultNetwork || (err.Fault == wire.FaultServer && err.Status >= 500))
 }
 
 func (c *call) pause(d time.Duration) (waited bool) {

@@ -63,7 +63,10 @@ func (c *call) fetch(t *try, to url.URL, body *buffer, use func(jsonx.Value)) *w
 		return err
 	}
 	// A reply of maxBody can hold more numbers of embeddings than MaxValues.
-	reply, _ := (&jsonx.Doc{MoreValues: jsonx.MaxValues}).Parse(b.b)
+	reply, parseErr := (&jsonx.Doc{MoreValues: jsonx.MaxValues}).Parse(b.b)
+	if jsonx.PastLimit(parseErr) {
+		return wire.Excess(parseErr)
+	}
 	if reply.Kind() != jsonx.Object || wire.IsError(reply) {
 		return wire.Classify(t.record.API, http.StatusOK, nil, b.b)
 	}

@@ -118,4 +118,3 @@ func (c *call) estimateUntold(t *try, err *wire.Error) {
 	}
 	t.usage.Output = max(t.usage.Output, c.out.textBytes()/4)
 }
-

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -176,7 +177,7 @@ func (u *upstream) readAll(b *buffer, err error, limit int) *wire.Error {
 	}
 	switch {
 	case tooLong:
-		return wire.Errorf(http.StatusBadGateway, wire.FaultServer, "the provider's reply is larger than the limit of %d MiB", limit>>20)
+		return wire.Excess(fmt.Errorf("a reply larger than the limit of %d MiB", limit>>20))
 	case err != nil && !errors.Is(err, io.EOF):
 		return u.failure(err)
 	}
@@ -199,7 +200,7 @@ func (u *upstream) failure(err error) *wire.Error {
 	case errors.Is(cause, errSlow):
 		return u.t.skip("no content within firstToken", wire.Errorf(http.StatusGatewayTimeout, wire.FaultServer, "%s: %v", u.t.Provider.ID, cause))
 	case errors.Is(cause, errSilent):
-		return wire.Errorf(http.StatusGatewayTimeout, wire.FaultNetwork, "%s: %v", u.t.Provider.ID, cause)
+		return &wire.Error{Status: http.StatusGatewayTimeout, Fault: wire.FaultNetwork, Message: u.t.Provider.ID + ": " + cause.Error(), PastLimit: true}
 	case u.response == nil && errors.As(err, &known):
 		own := *known
 		return &own

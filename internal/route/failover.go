@@ -47,7 +47,7 @@ func (s *seatState) resting(now instant) *rest {
 
 // Failed records a try that failed. It says whether another seat could do
 // better, and how long this one now rests.
-func (r *Router) Failed(_ *Plan, seat *Seat, err *wire.Error) (next bool, pause time.Duration) {
+func (r *Router) Failed(seat *Seat, err *wire.Error) (next bool, pause time.Duration) {
 	seat.learnFromReply()
 	switch err.Fault {
 	case wire.FaultRequest, wire.FaultOverflow, wire.FaultCanceled:

@@ -54,7 +54,7 @@ func TestLimits(t *testing.T) {
 						return
 					}
 					got[i] = fmt.Sprint(err.Status, "@", got[i])
-					if next, rest := r.Failed(plan, &plan.Seats[0], err); rest != 0 || next != (err.Fault == wire.FaultRateLimit) {
+					if next, rest := r.Failed(&plan.Seats[0], err); rest != 0 || next != (err.Fault == wire.FaultRateLimit) {
 						t.Errorf("%v: next %t, rest %v", err, next, rest)
 					}
 				})

@@ -111,7 +111,7 @@ func TestRests(t *testing.T) {
 		onFakeClock(t, string(c.err.Fault), func(t *testing.T) {
 			r := newRig(t, nil, vendor("a", "big small", "a1 a2"))
 			plan := r.plan(Request{Model: "a/big"})
-			r.Failed(plan, &plan.Seats[0], &c.err)
+			r.Failed(&plan.Seats[0], &c.err)
 			r.expect(Request{Model: "a/big"}, "a2 a1")
 			r.expect(Request{Model: "a/small"}, c.other)
 		})

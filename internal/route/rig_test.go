@@ -90,7 +90,7 @@ func (r *rig) serve(plan *Plan, seat int, usage wire.Usage) {
 }
 
 func (r *rig) fail(plan *Plan, seat int, fault wire.Fault) time.Duration {
-	_, rest := r.Failed(plan, &plan.Seats[seat], &wire.Error{Fault: fault})
+	_, rest := r.Failed(&plan.Seats[seat], &wire.Error{Fault: fault})
 	return rest
 }
 

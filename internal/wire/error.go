@@ -2,6 +2,7 @@ package wire
 
 import (
 	"fmt"
+	"net/http"
 	"time"
 )
 
@@ -34,6 +35,8 @@ type Error struct {
 	RetryAfter time.Duration // the vendor's wait hint, if any
 	ResetAt    time.Time     // when the vendor says that the quota renews
 
+	PastLimit bool // the vendor passed a limit of magpie's, so asking it again would only cost more
+
 	Code          string // the vendor's own label
 	Tokens, Limit int64  // of an overflow, where known
 
@@ -47,6 +50,11 @@ func (e *Error) Error() string { return e.Message }
 // Errorf makes an error of magpie's own.
 func Errorf(status int, fault Fault, format string, args ...any) *Error {
 	return &Error{Status: status, Fault: fault, Message: fmt.Sprintf(format, args...)}
+}
+
+// Excess is the failure of a vendor that sent what is past a limit.
+func Excess(what error) *Error {
+	return &Error{Status: http.StatusBadGateway, Fault: FaultServer, Message: "the provider sent " + what.Error(), PastLimit: true}
 }
 
 // OwnBody is the vendor's error as it was sent, if that was in api's dialect.

@@ -19,8 +19,7 @@ func (r *Relay) Events(parser *sse.Parser) *Error {
 	for !r.Done() {
 		event, ok, err := parser.Next()
 		if err != nil {
-			r.builder.Broken("sent too much: " + err.Error())
-			return r.builder.err
+			return r.pastLimit(err)
 		}
 		if !ok {
 			break

@@ -128,7 +128,7 @@ func (r *Relay) notJSON(e sse.Event, err error) *Error {
 }
 
 func (r *Relay) pastLimit(err error) *Error {
-	r.builder.Broken("sent " + err.Error())
+	r.builder.Fail(Excess(err))
 	return r.builder.err
 }
 

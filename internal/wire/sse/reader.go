@@ -13,7 +13,7 @@ const MaxEvent = 32 << 20
 const maxStray = 16 << 10
 
 // ErrTooLarge reports an event past MaxEvent.
-var ErrTooLarge = errors.New("an event is larger than the limit of 32 MiB")
+var ErrTooLarge = errors.New("an event larger than the limit of 32 MiB")
 
 // Event is one event. Its slices are valid until the Parser is used again.
 type Event struct {
