@@ -68,6 +68,7 @@ type codexModel struct {
 	Skills       bool         `json:"include_skills_usage_instructions"`
 	Inputs       []string     `json:"input_modalities"`
 	Priority     int          `json:"priority"`
+	Tiers        []codexTier  `json:"service_tiers,omitempty"`
 	Shell        string       `json:"shell_type"`
 	Slug         string       `json:"slug"`
 	Verbosity    bool         `json:"support_verbosity"`
@@ -80,6 +81,12 @@ type codexModel struct {
 type codexLevel struct {
 	Description wire.Effort `json:"description"`
 	Effort      wire.Effort `json:"effort"`
+}
+
+type codexTier struct {
+	Description string `json:"description"`
+	ID          string `json:"id"`
+	Name        string `json:"name"`
 }
 
 type codexLimit struct {
@@ -101,6 +108,13 @@ func codexEntry(m Model) codexModel {
 	}
 	for _, level := range levels {
 		entry.Levels = append(entry.Levels, codexLevel{level, level})
+	}
+	for _, id := range m.ServiceTiers {
+		tier := codexTier{Description: "The vendor's " + id + " tier", ID: id, Name: id}
+		if id == "priority" {
+			tier.Name = "Fast" // as Codex names its own
+		}
+		entry.Tiers = append(entry.Tiers, tier)
 	}
 	if m.Reasoning {
 		entry.DefaultLevel = wire.EffortMedium.Nearest(levels)
