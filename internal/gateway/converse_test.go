@@ -209,8 +209,8 @@ func TestARefusedSignInDoesNotHideTheWait(t *testing.T) {
 	p := r.snapshot.Table.Provider("chat")
 	p.Accounts = append(p.Accounts, &provider.Account{ID: "old", Expired: true, Transport: p.Accounts[0].Transport})
 	r.snapshot.Table = route.NewTable([]*provider.Provider{p}, nil, nil)
-	r.vendor.Enqueue(fakevendor.FailFor(fakevendor.RateLimit, 7*time.Second), fakevendor.Fail(fakevendor.BadKey))
-	if w := r.ask(wire.Chat, "chat/m", false, "hi"); w.Code != 429 || w.Header().Get("Retry-After") != "7" || len(r.rows[0].Why.Tries) != 2 {
+	r.vendor.Enqueue(fakevendor.FailFor(fakevendor.RateLimit, 7*time.Second))
+	if w := r.ask(wire.Chat, "chat/m", false, "hi"); w.Code != 429 || w.Header().Get("Retry-After") != "7" || len(r.rows[0].Why.Tries) != 1 {
 		t.Errorf("got %d %v after %+v", w.Code, w.Header(), r.rows[0].Why.Tries)
 	}
 }

@@ -40,7 +40,7 @@ func (c *call) failOver(attempt func(*try) *wire.Error) *wire.Error {
 			if !next || c.out.content {
 				return err
 			}
-			failures.add(err, rest, t.skipped || t.Account.Expired)
+			failures.add(err, rest, t.skipped)
 			if !t.last || len(pauses) == 0 || t.skipped || !passing(err) || (c.own != nil && c.own.Once) {
 				break
 			}

@@ -3,7 +3,6 @@ package gateway
 import (
 	"cmp"
 	"net/http"
-	"slices"
 	"time"
 
 	"magpie/internal/ledger"
@@ -43,8 +42,7 @@ func (t *try) skip(why string, err *wire.Error) *wire.Error {
 //go:noinline
 func (c *call) beginTry(seat int, unsigned bool) *try {
 	t := &try{Seat: &c.plan.Seats[seat], unsigned: unsigned, began: time.Now()}
-	// A sign-in that was refused before is a long shot: it is tried, but not counted on.
-	t.last = !slices.ContainsFunc(c.plan.Seats[seat+1:], func(s route.Seat) bool { return !s.Account.Expired })
+	t.last = seat == len(c.plan.Seats)-1
 	t.record = ledger.Try{Provider: t.Provider.ID, Account: t.Account.Name, Model: t.Model.ID, Status: http.StatusOK}
 	c.out.setSeat(t.Seat)
 	return t

@@ -116,8 +116,9 @@ func TestPinsAndBarredAccounts(t *testing.T) {
 	a.Accounts[3].Models, a.Accounts[4].Only = map[string]bool{"other": true}, wire.Anthropic
 	a.Fallback = []string{"b/m", "a/m"}
 	r := newRig(t, nil, a, vendor("b", "m", "b1"))
-	r.fail(r.expect(Request{Model: "a/m"}, "a2 a6 b1 a1"), 0, wire.FaultServer)
-	r.expect(Request{Model: "a/m"}, "a6 b1 a2 a1")
+	r.fail(r.expect(Request{Model: "a/m"}, "a2 a6 b1"), 0, wire.FaultServer)
+	r.expect(Request{Model: "a/m"}, "a6 b1 a2")
+	r.expect(Request{Model: "a/m", Account: "a1"}, "a1")
 	for _, pin := range []string{"a6", "name A6", "a/a6"} {
 		r.expect(Request{Model: "a/m", Account: pin}, "a6")
 	}

@@ -121,8 +121,7 @@ func (p *planner) fill(plan *Plan) *wire.Error {
 	if tg.repeats {
 		p.dropRepeats()
 	}
-	// A refused sign-in comes after even a resting seat, which may be well by now.
-	p.toFront(p.line, func(c *candidate) bool { return !c.slot.account.Expired })
+	p.dropRefused()
 	p.toFront(p.line, func(c *candidate) bool { return !c.Resting })
 	stayed := p.stay()
 	if stayed == "" {
@@ -146,6 +145,17 @@ func (p *planner) describeOrder() string {
 		return p.target.root.summary
 	}
 	return p.target.root.summary + "; " + strings.Join(p.remarks, "; ")
+}
+
+// dropRefused leaves out the sign-ins that their vendor refused, unless the
+// request can go nowhere else: a success is one way for them to recover.
+func (p *planner) dropRefused() {
+	refused := func(c *candidate) bool {
+		return c.slot.account.Expired && (!c.Current || p.target.affinity != StayStrict)
+	}
+	if slices.ContainsFunc(p.line, func(c *candidate) bool { return !refused(c) }) {
+		p.line = slices.DeleteFunc(p.line, refused)
+	}
 }
 
 // dropRepeats keeps the first place of a seat that several members lead to.
