@@ -18,7 +18,7 @@ type HookCall struct {
 	Stream  bool
 	Path    string
 	Agent   string
-	Origin  string // local, magpie-key, gateway-key or remote
+	Origin  string // local, gateway-key or remote
 	Session string
 
 	// Folder is the agent's working folder and Query the latest user text.
