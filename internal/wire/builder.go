@@ -3,6 +3,7 @@ package wire
 import (
 	"bytes"
 	"net/http"
+	"slices"
 	"time"
 
 	"magpie/internal/wire/jsonx"
@@ -133,6 +134,9 @@ func (b *Builder) Append(block *Block, text Text) *Block {
 		b.Repair()
 	}
 	b.appends = appends{b.appends.count + 1, block, text}
+	if len(text) > cap(block.Text)-len(block.Text) { // append alone grows by a quarter, and so copies a long text five times
+		block.Text = slices.Grow(block.Text, len(block.Text)+len(text))
+	}
 	block.Text = append(block.Text, text...)
 	b.pump()
 	return block

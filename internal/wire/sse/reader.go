@@ -4,6 +4,7 @@ package sse
 import (
 	"bytes"
 	"errors"
+	"math"
 )
 
 // MaxEvent is the size of the largest event that a Parser accepts.
@@ -28,7 +29,7 @@ type Parser struct {
 	Stray []byte
 
 	input   []byte // the unread part of the last Feed
-	hasCR   bool   // input may hold a CR
+	cr, lf  mark   // the next of each in input
 	afterCR bool   // the last Feed ended in CR, so a leading LF is part of it
 	started bool
 	partial []byte // a line that the last Feed left unfinished
@@ -47,7 +48,7 @@ func (p *Parser) Feed(chunk []byte) {
 	if p.afterCR && chunk[0] == '\n' {
 		chunk = chunk[1:]
 	}
-	p.input, p.hasCR, p.afterCR = chunk, bytes.IndexByte(chunk, '\r') >= 0, false
+	p.input, p.cr, p.lf, p.afterCR = chunk, unsought, unsought, false
 }
 
 // End marks the end of the stream, so that Next gives a last event that lacks
@@ -81,8 +82,8 @@ func (p *Parser) Next() (Event, bool, error) {
 }
 
 func (p *Parser) line() (line []byte, ok bool) {
-	end := p.lineEnd()
-	if end < 0 {
+	end := min(p.cr.next(p.input, '\r'), p.lf.next(p.input, '\n'))
+	if end == len(p.input) {
 		p.detach() // before partial, which the event may alias, is written over
 		p.partial, p.input = append(p.partial, p.input...), nil
 		return nil, false
@@ -102,20 +103,31 @@ func (p *Parser) line() (line []byte, ok bool) {
 	return line, true
 }
 
-func (p *Parser) lineEnd() int {
-	if p.hasCR {
-		return bytes.IndexAny(p.input, "\r\n")
+// A mark is where a byte was last found, counted back from the end of the input,
+// or 0 if it is not there. Keeping it spares a search of the same bytes for each line.
+type mark int
+
+const unsought mark = math.MaxInt
+
+// next returns the place of the first c in input, or its length.
+func (m *mark) next(input []byte, c byte) int {
+	if int(*m) > len(input) {
+		if *m = 0; len(input) > 0 && input[0] == c {
+			*m = mark(len(input))
+		} else if at := bytes.IndexByte(input, c); at >= 0 {
+			*m = mark(len(input) - at)
+		}
 	}
-	if len(p.input) > 0 && p.input[0] == '\n' {
-		return 0
-	}
-	return bytes.IndexByte(p.input, '\n')
+	return len(input) - int(*m)
 }
 
 func (p *Parser) field(line []byte) {
-	name, value, _ := bytes.Cut(line, []byte(":"))
-	value = bytes.TrimPrefix(value, []byte(" "))
-	switch string(name) {
+	colon := 0
+	for colon < len(line) && line[colon] != ':' { // names are too short for IndexByte to pay
+		colon++
+	}
+	value := bytes.TrimPrefix(line[min(colon+1, len(line)):], []byte(" "))
+	switch string(line[:colon]) {
 	case "data":
 		if p.hasData {
 			p.detach()
