@@ -4,25 +4,50 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"time"
 )
 
-// headroom is how much garbage may gather between collections.
-const headroom = 4 << 20
+const (
+	// leastHeadroom is how much garbage may always gather between collections.
+	leastHeadroom = 4 << 20
+	// restTime is the time between collections that a busy gateway aims at. Any
+	// sooner, and pools lose their buffers before the next request wants them.
+	restTime = 100 * time.Millisecond
+)
+
+// A heap is what one collection found.
+type heap struct {
+	live, roots, allocated float64 // in bytes; allocated counts from the start
+	at                     time.Time
+}
+
+func readHeap() heap {
+	samples := []metrics.Sample{
+		{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}, {Name: "/gc/scan/globals:bytes"}, {Name: "/gc/heap/allocs:bytes"},
+	}
+	metrics.Read(samples)
+	size := func(i int) float64 { return float64(samples[i].Value.Uint64()) }
+	return heap{live: size(0), roots: size(1) + size(2), allocated: size(3), at: time.Now()}
+}
 
 // paceCollector replaces Go's rule of letting the heap double. A gateway's live
 // heap is either tiny, so that doubling collects hundreds of times a second, or
 // a thousand open streams, so that doubling wastes as much again.
 func paceCollector() {
-	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}, {Name: "/gc/scan/globals:bytes"}}
-	var afterCollection func(struct{})
-	afterCollection = func(struct{}) {
-		metrics.Read(samples)
-		live := uint64(1)
-		for _, sample := range samples {
-			live += sample.Value.Uint64()
-		}
-		debug.SetGCPercent(int(max(10, min(100*headroom/live, 300))))
-		runtime.AddCleanup(new([32]byte), afterCollection, struct{}{})
+	var afterCollection func(before heap)
+	afterCollection = func(before heap) {
+		now := readHeap()
+		debug.SetGCPercent(now.percentAfter(before))
+		runtime.AddCleanup(new([32]byte), afterCollection, now)
 	}
-	runtime.AddCleanup(new([32]byte), afterCollection, struct{}{})
+	runtime.AddCleanup(new([32]byte), afterCollection, readHeap())
+}
+
+// percentAfter is the GOGC that leaves room for restTime's garbage, at the rate
+// it has come since the collection before, up to half of the heap.
+func (h heap) percentAfter(before heap) int {
+	size := max(1, h.live+h.roots)
+	garbage := (h.allocated - h.live) - (before.allocated - before.live)
+	wanted := garbage * float64(restTime) / float64(max(1, h.at.Sub(before.at)))
+	return int(max(10, min(100*max(leastHeadroom, min(wanted, size/2))/size, 300)))
 }

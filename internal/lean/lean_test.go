@@ -55,3 +55,23 @@ func TestALargeHeapIsNotLeftToDouble(t *testing.T) {
 	eventually(t, "a tight rein on a large one", percentIs(10))
 	runtime.KeepAlive(large)
 }
+
+func TestOnlyQuickGarbageWidensTheHeap(t *testing.T) {
+	const mib = 1 << 20
+	before := heap{live: 40 * mib, allocated: 100 * mib}
+	for name, c := range map[string]struct {
+		live, allocated float64
+		after           time.Duration
+		want            int
+	}{
+		"slow garbage":  {40, 104, time.Second, 10},
+		"quick garbage": {40, 104, restTime / 4, 40},
+		"a flood":       {40, 900, time.Millisecond, 50},
+		"quick growth":  {50, 110, time.Millisecond, 10},
+	} {
+		now := heap{live: c.live * mib, allocated: c.allocated * mib, at: before.at.Add(c.after)}
+		if got := now.percentAfter(before); got != c.want {
+			t.Errorf("%s: GOGC %d, want %d", name, got, c.want)
+		}
+	}
+}
