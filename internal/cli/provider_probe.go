@@ -42,9 +42,9 @@ to its cheapest model or to the models named. The exit code is 1 if any fails.`,
 func (c *CLI) printProbes(probes []app.Probe) {
 	t := c.table("", "MODEL", "API", "ACCOUNT", "TIME>", "ANSWER")
 	for _, p := range probes {
-		mark, answer := c.paint(green, "ok"), fmt.Sprintf("%.60s", p.Reply)
+		mark, answer := c.paint(green, "✓"), fmt.Sprintf("%.60s", p.Reply)
 		if !p.OK {
-			if mark, answer = c.paint(red, "failed"), p.Error; p.Status != 0 {
+			if mark, answer = c.paint(red, "✗"), p.Error; p.Status != 0 {
 				answer = fmt.Sprintf("%d %s", p.Status, p.Error)
 			}
 		}
