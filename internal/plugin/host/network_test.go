@@ -61,6 +61,7 @@ func TestProxiesHoldPerAccount(t *testing.T) {
 	r.signIn(`{"p": {"type": "api"}, "p#1": {"type": "api"}, "p#2": {"type": "api"}, "p#3": {"type": "api"}}`)
 	r.add("p.js", `import { fetch as bunFetch } from "bun"
 import { Agent, get } from "node:http"
+import { parentPort, SHARE_ENV, Worker, workerData } from "node:worker_threads"
 import nodeFetch from "node-fetch"
 import Socket from "ws"
 import { request } from "undici"
@@ -84,7 +85,7 @@ const ways = {
   ws: () => new Promise((done) => new Socket("ws://vendor.test/ws").on("error", () => done(new Response()))),
   worker: () => new Promise((done) => {
     const code = "postMessage(await (await Bun.fetch('http://vendor.test')).text())"
-    new Worker(URL.createObjectURL(new Blob([code]))).onmessage = ({ data }) => done(new Response(data))
+    new globalThis.Worker(URL.createObjectURL(new Blob([code]))).onmessage = ({ data }) => done(new Response(data))
   }),
   unwrapped: () => bunFetch("http://vendor.test"),
   excepted: () => fetch("http://excepted.test"),
@@ -97,9 +98,13 @@ const ways = {
     await $`+"`printf %s $HTTP_PROXY''`"+`.env({ OTHER: "1" }).text(),
   ].join()),
 }
+const inWorker = (way) => new Promise((done, fail) => {
+  new Worker(import.meta.path, { workerData: way, env: SHARE_ENV }).on("message", (text) => done(new Response(text))).on("error", fail)
+})
+if (workerData) parentPort.postMessage(await (await ways[workerData](Bun.$)).text())
 export default ({ $ }) => ({
   config(c) { c.provider = { p: { api: VENDOR, models: { m: {} } } } },
-  auth: { provider: "p", loader: () => ({ fetch: (url) => ways[url.split("/").pop()]($) }) },
+  auth: { provider: "p", loader: () => ({ fetch: (url) => (url.includes("/in-worker/") ? inWorker(url.split("/").pop()) : ways[url.split("/").pop()]($)) }) },
 })`)
 	p := r.provider()
 	for _, c := range []struct {
@@ -116,6 +121,15 @@ export default ({ $ }) => ({
 	for _, way := range []string{"/remote", "/undici", "/native", "/imported", "/required", "/request", "/http", "/agent", "/worker"} {
 		same(t, way+" "+r.text(p, 0, way)+" "+r.text(p, 2, way), way+" account socks")
 	}
+	checkWorkers := func() {
+		t.Helper()
+		for _, way := range []string{"remote", "undici", "native", "imported", "request", "http", "unwrapped"} {
+			same(t, way+" "+r.text(p, 0, "/in-worker/"+way), way+" account")
+		}
+		same(t, r.text(p, 0, "/in-worker/programs"), strings.Repeat(","+account.URL, 4)[1:])
+		contains(t, r.text(p, 0, "/in-worker/loopback"), "/straight")
+	}
+	checkWorkers()
 	for _, way := range []string{"/socket", "/ws"} {
 		before := accountRequests.Load()
 		r.text(p, 0, way)
@@ -140,9 +154,10 @@ export default ({ $ }) => ({
 	proxies = map[string]string{"": proxies["p"], "p": proxies["p"]}
 	r.config.ProxiesDiffer = false
 	r.configure()
-	for _, way := range []string{"/remote", "/native", "/imported", "/request", "/http", "/unwrapped"} {
+	for _, way := range []string{"/remote", "/native", "/imported", "/request", "/http", "/unwrapped", "/worker"} {
 		same(t, way+" "+r.text(p, 0, way), way+" account")
 	}
+	checkWorkers()
 }
 
 func TestHTTPSIsTunnelledThroughSOCKS(t *testing.T) {

@@ -16,11 +16,10 @@ export function useProxies(settings: ProxySettings): void {
   scopeRequests(require("node:http"))
   scopeRequests(require("node:https"))
   scopePrograms()
-  // These follow the real environment, which is right while there is one proxy.
-  if (!settings.proxiesDiffer) return
-  scopeNativeFetches()
   scopeWorkers(globalThis)
   scopeWorkers(require("node:worker_threads"))
+  // These follow the real environment, which is right while there is one proxy.
+  if (settings.proxiesDiffer) scopeNativeFetches()
 }
 
 /** The same function, whose calls are made by `around`. */
@@ -99,7 +98,9 @@ function scopeWorkers(holder: { Worker: typeof Worker }): void {
   holder.Worker = new Proxy(holder.Worker, {
     construct(Original, [file, options]: [string, Bun.WorkerOptions?], subclass): object {
       const preload = [`${import.meta.dir}/worker.ts`, options?.preload ?? []].flat()
-      const env = typeof options?.env === "symbol" ? options.env : withProxy(options?.env ?? process.env)
+      // A shared environment could not hold two proxies, so the worker gets a copy.
+      const given = typeof options?.env === "object" ? options.env : undefined
+      const env = { ...withProxy(given ?? process.env), MAGPIE_WORKER_PROXY: proxyInScope() }
       return Reflect.construct(Original, [file, { ...options, preload, env }], subclass) as object
     },
   })
