@@ -53,13 +53,18 @@ func (f Fetcher) RoundTrip(req *http.Request) (*http.Response, error) {
 	if proxy != nil {
 		f.dial = tunnel{proxy, f.dial, f.roots}.DialContext
 	}
-	return (&http.Transport{
+	transport := &http.Transport{
 		DialContext:            f.dialPublic,
 		TLSClientConfig:        &tls.Config{RootCAs: f.roots},
 		ForceAttemptHTTP2:      true,
 		DisableKeepAlives:      true,
 		MaxResponseHeaderBytes: maxHeaders,
-	}).RoundTrip(req)
+	}
+	resp, err := transport.RoundTrip(req)
+	if err != nil {
+		transport.CloseIdleConnections() // or a dial and its handshake would outlive a request that was given up
+	}
+	return resp, err
 }
 
 func (f Fetcher) proxyFor(req *http.Request) (via *url.URL, err error) {

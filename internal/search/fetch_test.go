@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 )
 
 // fakeWeb is a network that exists only in memory: no name is resolved and no
@@ -168,5 +169,20 @@ func BenchmarkReadable(b *testing.B) {
 				readable(page, &url.URL{Scheme: "https", Host: "a.example"})
 			}
 		})
+	}
+}
+
+func TestAFetchThatIsGivenUpLeavesNoConnection(t *testing.T) {
+	ctx, giveUp := context.WithCancel(t.Context())
+	client, site := net.Pipe()
+	fetcher := new(fakeWeb).fetcher()
+	fetcher.dial = func(context.Context, string, string) (net.Conn, error) { return client, nil }
+	go func() { _, _ = fetcher.Fetch(ctx, "https://site.example/", 0) }()
+
+	_ = site.SetDeadline(time.Now().Add(20 * time.Second))
+	_, _ = site.Read(make([]byte, 1)) // the handshake has begun, and is never answered
+	giveUp()
+	if _, err := io.Copy(io.Discard, site); err != nil {
+		t.Errorf("the connection stayed open: %v", err)
 	}
 }
