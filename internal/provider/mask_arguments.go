@@ -35,7 +35,7 @@ func maskUser(address string) string {
 	scheme, rest, _ := strings.Cut(address, "://")
 	at := strings.LastIndexByte(rest, '@')
 	switch u, err := url.Parse(address); {
-	case err != nil && at >= 0: // as when a password holds a # or a /
+	case at >= 0 && (err != nil || cutsPassword(u, rest[:at])):
 		return scheme + "://…" + rest[at:]
 	case err != nil || u.User == nil:
 		return address
@@ -45,4 +45,11 @@ func maskUser(address string) string {
 	default:
 		return u.Redacted()
 	}
+}
+
+// cutsPassword reports whether a #, ? or / in a password seems to have ended u's
+// host early. user is all before the last @. A port and then a path is no password.
+func cutsPassword(u *url.URL, user string) bool {
+	end := strings.IndexAny(user, "#?/")
+	return end >= 0 && strings.Contains(user[:end], ":") && (u.User != nil || u.Port() == "" || user[end] != '/')
 }

@@ -24,6 +24,10 @@ func TestMaskArguments(t *testing.T) {
 func TestMaskArgumentsHidesAnyCredentialBeforeAHost(t *testing.T) {
 	for word, want := range map[string]string{
 		"postgres://ada:pa#ss/word@db.example/app":      "postgres://…@db.example/app",
+		"postgres://ada:2024#word@db.example/app":       "postgres://…@db.example/app",
+		"postgres://ada:/word@db.example/app":           "postgres://…@db.example/app",
+		"postgres://ada:p@ss#word@db.example/app":       "postgres://…@db.example/app",
+		"http://localhost:4873/@scope/name":             "http://localhost:4873/@scope/name",
 		"DB=mysql://ada:100%sure@db.example":            "DB=mysql://…@db.example",
 		"https://0123456789abcdefghij@git.example/repo": "https://xxxxx@git.example/repo",
 		"ssh://git@git.example/repo":                    "ssh://git@git.example/repo",
