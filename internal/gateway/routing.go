@@ -114,6 +114,7 @@ func (c *call) makePlan(asked *route.Request) *wire.Error {
 	c.tokens = asked.Tokens
 	asked.Agent, asked.Conversation, asked.Subagent = c.caller.Agent, c.conversation, c.subagent
 	asked.Model, asked.Account = c.chatGPTModel(asked.Model), c.header("X-Magpie-Account")
+	asked.OwnToken = c.hasChatGPTToken()
 	choice := c.snapshot.Agents[c.caller.Agent]
 	if c.caller.Connected {
 		asked.AgentModel = cmp.Or(c.header("X-Magpie-Agent-Model"), choice.Model)

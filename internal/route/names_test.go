@@ -154,3 +154,17 @@ func TestGroupsThatDoubleAtEachLevelAreRefused(t *testing.T) {
 	r.expect(Request{Model: "g5"}, "a1")
 	r.refuses(Request{Model: "g60"}, 404, "more than 10000 members")
 }
+
+func TestASeatThatTheCallerCannotUseIsNotCountedOn(t *testing.T) {
+	plan, signIn := vendor("c", "m", "c1"), vendor("a", "m", "a1")
+	plan.ForwardsToken, plan.Accounts[0].TakeReport = true, func() *provider.Quota { return nil }
+	groups := []Group{{ID: "g", Members: []string{"a/m", "c/m"}}}
+	r := newRig(t, groups, signIn, plan)
+	r.expect(Request{Model: "g", OwnToken: true}, "c1 a1")
+	r.expect(Request{Model: "g"}, "a1 c1")
+
+	signIn.Accounts[0].Expired = true
+	r = newRig(t, groups, signIn, plan)
+	r.expect(Request{Model: "g", OwnToken: true}, "c1")
+	r.expect(Request{Model: "g"}, "c1 a1")
+}

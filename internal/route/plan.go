@@ -153,9 +153,14 @@ func (p *planner) dropRefused() {
 	refused := func(c *candidate) bool {
 		return c.slot.account.Expired && (!c.Current || p.target.affinity != StayStrict)
 	}
-	if slices.ContainsFunc(p.line, func(c *candidate) bool { return !refused(c) }) {
+	if slices.ContainsFunc(p.line, func(c *candidate) bool { return !refused(c) && p.canServe(c) }) {
 		p.line = slices.DeleteFunc(p.line, refused)
 	}
+}
+
+// canServe is false for a seat that the gateway will pass over for this caller.
+func (p *planner) canServe(c *candidate) bool {
+	return p.req.OwnToken || !c.slot.node.provider.ForwardsToken
 }
 
 // dropRepeats keeps the first place of a seat that several members lead to.

@@ -32,6 +32,8 @@ type Request struct {
 	Decide  bool // a System One request
 	Tokens  int  // the prompt's estimated size
 
+	OwnToken bool // the caller has what a provider with ForwardsToken needs
+
 	Effort      wire.Effort // the body's
 	AgentEffort wire.Effort // the agent's setting
 
