@@ -6,6 +6,8 @@ import (
 	"math/bits"
 	"sync"
 	"sync/atomic"
+
+	"magpie/internal/lean"
 )
 
 // A buffer is pooled memory. Whoever releases it must hold no span of it: the
@@ -54,6 +56,9 @@ func (b *buffer) release() {
 	pools[class].Put(b)
 }
 
+// longWork is the size of a body whose handling must not hold up other streams.
+const longWork = 256 << 10
+
 // fill reads r to its end, or until it proves longer than limit.
 func (b *buffer) fill(r io.Reader, limit int) (tooLong bool, err error) {
 	for len(b.b) <= limit {
@@ -72,6 +77,9 @@ func (b *buffer) fill(r io.Reader, limit int) (tooLong bool, err error) {
 		} else if err != nil {
 			return false, err
 		}
+	}
+	if len(b.b) > longWork {
+		lean.Preemptible() // its last piece may have been too small to do that
 	}
 	return len(b.b) > limit, nil
 }
