@@ -214,3 +214,29 @@ func TestARefusedSignInDoesNotHideTheWait(t *testing.T) {
 		t.Errorf("got %d %v after %+v", w.Code, w.Header(), r.rows[0].Why.Tries)
 	}
 }
+
+func TestAWholeReplyStandsWhateverFollowsIt(t *testing.T) {
+	const reply = `{"id":"a","model":"m","choices":[{"index":0,"message":{"role":"assistant","content":"all here"},"finish_reason":"stop"}]}`
+	for name, c := range map[string]struct {
+		body, trailer string
+		status        int
+		want          string
+	}{
+		"a trailer too long to read": {reply, strings.Repeat("x", 16<<10), 200, "all here"},
+		"a broken connection":        {reply, "", 200, "all here"},
+		"a reply cut short":          {reply[:len(reply)-1], "", 502, "broke off"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				r := newRig(t, func(w http.ResponseWriter, _ *http.Request) {
+					_, _ = io.WriteString(w, c.body)
+					if w.(http.Flusher).Flush(); c.trailer == "" {
+						panic(http.ErrAbortHandler)
+					}
+					w.Header().Set(http.TrailerPrefix+"Timing", c.trailer)
+				})
+				r.expect(r.ask(wire.Chat, "chat/m", false, "hi"), c.status, c.want)
+			})
+		})
+	}
+}

@@ -13,6 +13,7 @@ import (
 
 	"magpie/internal/provider"
 	"magpie/internal/wire"
+	"magpie/internal/wire/jsonx"
 )
 
 const (
@@ -178,10 +179,17 @@ func (u *upstream) readAll(b *buffer, err error, limit int) *wire.Error {
 	switch {
 	case tooLong:
 		return wire.Excess(fmt.Errorf("a reply larger than the limit of %d MiB", limit>>20))
-	case err != nil && !errors.Is(err, io.EOF):
+	case err != nil && !errors.Is(err, io.EOF) && !u.isWhole(b.b):
 		return u.failure(err)
 	}
 	return nil
+}
+
+// isWhole reports whether a body had all come before its connection failed, as it
+// does at a trailer longer than the read buffer. A compressed one lacks its checksum.
+func (u *upstream) isWhole(body []byte) bool {
+	v, _ := jsonx.Parse(body)
+	return u.decoder == nil && v.Kind() == jsonx.Object
 }
 
 func (u *upstream) refusal() *wire.Error {
