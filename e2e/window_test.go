@@ -23,7 +23,12 @@ func (b *browser) pick(selector, search, model string) {
 	b.waitFor("#picker-list")
 	b.run(chromedp.KeyEvent(search))
 	b.waitFor("#picker-list [aria-selected]", model)
-	// Not KeyEvent, which sends the character even where the key press was cancelled.
+	b.enter()
+}
+
+// enter is not KeyEvent, which sends the character even where the key press was cancelled.
+func (b *browser) enter() {
+	b.t.Helper()
 	enter := input.DispatchKeyEventParams{Type: "keyDown", Key: "Enter", Text: "\r", WindowsVirtualKeyCode: 13}
 	if _, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, enter); err != nil {
 		b.t.Fatal(err)

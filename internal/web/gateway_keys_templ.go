@@ -294,7 +294,7 @@ func limitBar(r access.Reading) templ.Component {
 		} else if percent >= 80 {
 			tone = "warn"
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 18, "<div class=\"limit grow\"><div class=\"line sub\"><span class=\"grow clip\">")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 18, "<div class=\"gauge grow\"><div class=\"line sub\"><span class=\"grow clip\">")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

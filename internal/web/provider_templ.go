@@ -450,7 +450,7 @@ func providerSettingsTab(p *app.ProviderInfo, values shown) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = notice("", t(ctx, "providers.servedBy", p.Plugin)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var15), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = notice("", t(ctx, "providers.servedBy", shortPath(p.Plugin))).Render(templ.WithChildren(ctx, templ_7745c5c3_Var15), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

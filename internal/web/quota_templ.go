@@ -308,7 +308,7 @@ func quotaBars(q app.AccountQuota) templ.Component {
 			}
 		}
 		for _, w := range q.Windows {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 19, "<div class=\"quota-bar\"><p class=\"line\"><span class=\"grow clip\">")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 19, "<div class=\"gauge\"><p class=\"line\"><span class=\"grow clip\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -1,7 +1,8 @@
 // data-dialog="url" opens a part as a dialog, and data-close closes it.
 
 import { all, make, on, parse, t } from "./dom.js";
-import { activate, read } from "./live.js";
+import { activate } from "./live.js";
+import { read } from "./server.js";
 import { toast } from "./toast.js";
 
 /** @param {Node} content */
@@ -15,11 +16,10 @@ function present(content) {
   return dialog;
 }
 
-export function closeDialogs() {
-  for (const dialog of document.querySelectorAll("dialog")) {
-    dialog.close();
-    dialog.remove();
-  }
+/** @param {HTMLDialogElement | null} dialog */
+export function closeDialog(dialog) {
+  dialog?.close();
+  dialog?.remove(); // at once, where the close event comes later
 }
 
 /**
@@ -27,7 +27,7 @@ export function closeDialogs() {
  * @param {string} html
  */
 export function showDialog(html) {
-  closeDialogs();
+  document.querySelectorAll("dialog").forEach(closeDialog);
   return present(parse(html));
 }
 

@@ -1,3 +1,5 @@
+export const app = /** @type {HTMLElement} */ (document.getElementById("app"));
+
 /**
  * Calls handle for each event that comes from within an element matching selector.
  * @template {keyof DocumentEventMap} K
@@ -49,6 +51,15 @@ export function t(key, ...args) {
   /** @type {string} */
   const text = JSON.parse(document.getElementById("messages")?.textContent ?? "{}")[key] ?? key;
   return text.replace(/\{(\d)\}/g, (_, i) => String(args[i]));
+}
+
+/**
+ * Returns a test for lower-case text that holds every word of the query.
+ * @param {string} query
+ */
+export function hasWordsOf(query) {
+  const words = query.toLowerCase().split(/\s+/);
+  return (text = "") => words.every((word) => text.includes(word));
 }
 
 /**

@@ -1,6 +1,7 @@
 import "./actions.js";
-import { all, on, t } from "./dom.js";
-import { startLive } from "./live.js";
+import { all, hasWordsOf, on, t } from "./dom.js";
+import { followGateway } from "./events.js";
+import { activate } from "./live.js";
 import "./menu.js";
 import { toast } from "./toast.js";
 
@@ -12,11 +13,8 @@ on("click", "[data-copy]", (button) =>
 );
 
 on("input", "[data-filter]", (box) => {
-  const words = /** @type {HTMLInputElement} */ (box).value.toLowerCase().split(/\s+/);
-  for (const item of all(`${box.dataset.filter} > *`)) {
-    const text = item.textContent?.toLowerCase() ?? "";
-    item.toggleAttribute("data-filtered", !words.every((word) => text.includes(word)));
-  }
+  const matches = hasWordsOf(/** @type {HTMLInputElement} */ (box).value);
+  for (const item of all(`${box.dataset.filter} > *`)) item.toggleAttribute("data-filtered", !matches(item.textContent?.toLowerCase()));
 });
 
 // "/" goes to the search box, and "g" then a digit to that tab of the sidebar.
@@ -33,4 +31,5 @@ on("keydown", "body", (_, event) => {
   previousKey = event.key;
 });
 
-startLive();
+followGateway();
+activate();

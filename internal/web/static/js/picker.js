@@ -1,7 +1,8 @@
 // The model picker: a combobox over every model, which draws only the first matches.
 
-import { make, place, t } from "./dom.js";
-import { read } from "./live.js";
+import { mountChips } from "./chips.js";
+import { app, hasWordsOf, make, place, t } from "./dom.js";
+import { read } from "./server.js";
 
 /**
  * @typedef {{id: string, name?: string, context?: string, price?: string, free?: boolean,
@@ -16,7 +17,7 @@ let listsVersion = "";
 
 /** @param {string} source */
 function modelsFrom(source) {
-  const version = document.getElementById("app")?.dataset.version ?? "";
+  const version = app.dataset.version ?? "";
   if (version !== listsVersion) lists.clear();
   listsVersion = version;
   const list =
@@ -44,49 +45,31 @@ function option(model, index) {
   return row;
 }
 
-/**
- * Shows a list field's names as chips that can be removed.
- * @param {Element} holder
- * @param {HTMLInputElement} field
- */
-function drawChips(holder, field) {
-  const names = field.value.split(",").filter(Boolean);
-  if (names.join("×") + "×" === holder.textContent) return;
-  holder.replaceChildren(
-    ...names.map((name) => {
-      const remove = make("button", { type: "button", "aria-label": t("js.removeItem", name) }, "×");
-      remove.onclick = (event) => {
-        event.preventDefault();
-        field.value = names.filter((other) => other !== name).join(",");
-        drawChips(holder, field);
-      };
-      return make("span", { class: "chip" }, name, remove);
-    }),
-  );
-}
-
 /** @param {HTMLElement} picker */
 export function mount(picker) {
-  const [box, many] = picker.querySelectorAll("input");
-  const chips = picker.querySelector(".chips");
+  const [box, listField] = picker.querySelectorAll("input");
+  const holder = picker.querySelector(".chips");
+  const chips = holder && mountChips(holder, listField, box);
   const list = make("div", { id: "picker-list", role: "listbox", popover: "manual", tabindex: "-1", "data-client": "" });
   /** @type {Model[]} */
   let options = [];
   let active = 0;
   let query = "";
   let turn = 0;
+  let drawing = Promise.resolve();
+  const open = () => (drawing = draw());
 
-  async function open() {
+  async function draw() {
     const mine = ++turn;
     const models = await modelsFrom(picker.dataset.source ?? "");
     if (mine !== turn || document.activeElement !== box) return;
     /** @type {{Value: string, Label: string}[]} */
     const extra = JSON.parse(picker.dataset.extra ?? "null") ?? [];
-    const words = query.toLowerCase().split(/\s+/);
-    const chosen = new Set(many?.value.split(","));
+    const hasWords = hasWordsOf(query);
+    const chosen = new Set(chips?.names());
     /** @type {Model[]} */
     const matches = [...extra.map((e) => ({ id: e.Value, label: e.Label, text: `${e.Value} ${e.Label}`.toLowerCase() })), ...models].filter(
-      (m) => !chosen.has(m.id) && words.every((word) => m.text?.includes(word)),
+      (m) => !chosen.has(m.id) && hasWords(m.text),
     );
     // What is typed in full, or is the present value, must be among those drawn.
     const wanted = matches.findIndex((m) => m.id === (query || box.value));
@@ -116,6 +99,7 @@ export function mount(picker) {
   function close() {
     turn++;
     query = "";
+    options = [];
     list.remove();
     box.ariaExpanded = "false";
     box.removeAttribute("aria-activedescendant");
@@ -124,19 +108,15 @@ export function mount(picker) {
   /** @param {string} id */
   function pick(id) {
     close();
-    box.value = many ? "" : id;
-    if (many && chips) {
-      many.value = [...new Set([...many.value.split(","), id])].filter(Boolean).join(",");
-      drawChips(chips, many);
-    }
+    box.value = chips ? "" : id;
+    chips?.add(id);
     picker.dispatchEvent(new Event("input", { bubbles: true }));
     picker.dispatchEvent(new Event("change", { bubbles: true }));
   }
 
   // A form that sends itself takes only what was picked, never half a search.
   function abandon() {
-    if (many) box.value = "";
-    else if (box.form?.hasAttribute("data-auto") && !box.form.ariaBusy) box.form.reset();
+    if (box.form?.hasAttribute("data-auto") && !box.form.ariaBusy) box.form.reset();
     close();
   }
 
@@ -155,8 +135,11 @@ export function mount(picker) {
     if (!step && !((list.isConnected || query) && ["Enter", "Escape"].includes(event.key))) return;
     event.preventDefault();
     if (step) return list.isConnected ? highlight(active + step) : open();
-    if (event.key === "Escape") return abandon();
-    if (!list.isConnected) await open();
+    if (event.key === "Escape") {
+      if (chips) box.value = "";
+      return abandon();
+    }
+    await drawing; // what is drawn may not match what is typed yet
     if (options[active]) pick(options[active].id);
   };
   list.onpointerdown = (event) => event.preventDefault(); // keeps the focus in the box
@@ -166,11 +149,5 @@ export function mount(picker) {
     if (options[index]) pick(options[index].id);
   };
   picker.closest("main, .sheet-body")?.addEventListener("scroll", () => list.isConnected && place(list, box.getBoundingClientRect(), "start"));
-  if (many && chips) {
-    const redraw = () => drawChips(chips, many);
-    redraw();
-    document.addEventListener("magpie:refreshed", redraw);
-    box.form?.addEventListener("reset", () => setTimeout(redraw));
-  }
   if (document.activeElement === box) box.dispatchEvent(new Event(box.value === box.defaultValue ? "click" : "input"));
 }

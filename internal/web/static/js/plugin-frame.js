@@ -1,8 +1,8 @@
 // The window's end of the bridge. It puts a plugin's page or panel in a sandboxed
 // frame and answers it. Whatever comes from the frame is a stranger's input.
 
-import { send } from "./actions.js";
 import { make } from "./dom.js";
+import { send } from "./server.js";
 
 /**
  * @typedef {{url: string, bridge: string, permissions: string[], panel: boolean, context: object}} Setup

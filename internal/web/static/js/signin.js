@@ -1,8 +1,8 @@
 // Follows a sign-in while its dialog is open, and abandons it when that closes.
 
-import { post } from "./actions.js";
 import { all } from "./dom.js";
 import { load } from "./live.js";
+import { post } from "./server.js";
 
 /** @param {HTMLElement} steps */
 export async function mount(steps) {
