@@ -240,6 +240,9 @@ func TestWindowEdits(t *testing.T) {
 	b.pick("#routing", "quick", "bolt/quick")
 	b.click("#routing .primary")
 	saved("bolt/quick", "provider", "acme")
+	b.click("#limits [role=switch]")
+	b.click("#limits .primary")
+	saved("per-model", "provider", "acme")
 
 	b.visit("/routing/work")
 	b.pick("#members", "quick", "bolt/quick")
