@@ -168,3 +168,12 @@ func TestTheVariablesThatAServiceNeeds(t *testing.T) {
 		t.Error("a provider that is null passed")
 	}
 }
+
+func TestUsageIsSavedByTheTimeAGatewayHasStopped(t *testing.T) {
+	r := apptest.Start(t)
+	r.Chat("mock/a")
+	r.Must(r.Server.Stop(t.Context()))
+	if summary, err := r.Command().Usage(t.Context(), app.UsageQuery{Period: "all"}); err != nil || summary.Calls != 1 {
+		t.Errorf("got %+v, %v", summary, err)
+	}
+}

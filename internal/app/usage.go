@@ -41,6 +41,8 @@ const flushUsageQuery query[none, none] = "flush-usage"
 func (a *App) startUsage(_ context.Context, s *Server) error {
 	a.serveUsage(s.Gateway)
 	flushUsageQuery.answer(s, func(context.Context, none) (none, error) { return none{}, a.ledger().Flush() })
+	// Whoever waits for the gateway to end may read the ledger next. Close reports a failure.
+	s.release = append(s.release, func() { _ = a.ledger().Flush() })
 	return nil
 }
 
