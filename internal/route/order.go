@@ -66,7 +66,8 @@ func (p *planner) addSeats(n *node) {
 		c.Known, c.Used, c.Soon, c.Pace = g.known(), g.used, g.soon, g.pace(p.now)
 		c.Resting, c.Current = c.rest != nil || s.account.Expired, current
 		c.gauge, c.price = g, s.price
-		c.unread = s.account.TakeReport != nil && !s.state.account.tried.Load() && p.canServe(c)
+		c.Learns = s.account.TakeReport != nil
+		c.unread = c.Learns && !s.state.account.tried.Load() && p.canServe(c)
 		s.state.describeLoad(&c.Standing, p.now)
 		p.units = append(p.units, unit{start: len(p.line), end: len(p.line) + 1})
 		p.line = append(p.line, c)

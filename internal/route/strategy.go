@@ -40,6 +40,7 @@ type Standing struct {
 
 	Subscription bool
 	Known        bool // its allowance has been read
+	Learns       bool // its replies tell its allowance
 	Resting      bool
 	Current      bool // the conversation's last reply came from it
 

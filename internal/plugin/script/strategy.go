@@ -70,8 +70,7 @@ func (r *runtime) seatList(seats []route.Standing) sobek.Value {
 		for j, ms := range seat.Soon {
 			soon[j] = ms
 		}
-		// No account reports its usage in replies, so none learns.
-		list[i] = r.object("key", seat.Key, "account", seat.Subscription, "known", seat.Known, "learns", false,
+		list[i] = r.object("key", seat.Key, "account", seat.Subscription, "known", seat.Known, "learns", seat.Learns,
 			"used", seat.Used, "soon", r.vm.NewArray(soon...), "pace", seat.Pace, "weight", seat.Weight,
 			"resting", seat.Resting, "tokens", seat.Tokens)
 	}
