@@ -78,7 +78,7 @@ func (d *Doc) Parse(buf []byte) (Value, error) {
 		return Value{}, &SyntaxError{0, "more than 2 GiB of JSON"}
 	}
 	if d.buf, d.spans = buf, d.spans[:0]; d.spans == nil {
-		d.spans = make([]span, 0, min(len(buf)/4+1, 64))
+		d.spans = make([]span, 0, min(len(buf)/4+1, 64+len(buf)/64, 8<<10))
 	}
 	at, reason := d.value(skipSpace(buf, 0), 0)
 	if reason == "" {
