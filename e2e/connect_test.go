@@ -28,6 +28,10 @@ func TestAgentsConnect(t *testing.T) {
 			h.point(agent, "http://"+freeAddr(), "own-key", "own-model")
 			wren := h.addProvider("mock", agent.api, "wren", fakevendor.Config{})
 			h.addProvider("other", fakevendor.Chat, "lark", fakevendor.Config{})
+			// Some agents take this one for plain HTTP too.
+			proxy := httptest.NewServer(http.NotFoundHandler())
+			t.Cleanup(proxy.Close)
+			h.env = append(h.env, "HTTPS_PROXY="+proxy.URL)
 
 			if agent == geminiCLI { // the two things that keep it from its own .env
 				h.write("project/.env", "GEMINI_API_KEY=the-projects\n")
@@ -40,7 +44,9 @@ func TestAgentsConnect(t *testing.T) {
 
 			h.serve()
 			h.fillLibrary()
-			h.magpie(agent.bin, "mock/wren")
+			if h.magpie(agent.bin, "mock/wren"); agent == copilotCLI { // whose files cannot set a variable
+				h.env = append(h.env, "NO_PROXY=127.0.0.1")
+			}
 			h.toolLoop(agent)
 			h.wantCounted(agent.bin, "mock")
 			for _, marker := range []string{"Always mention the heron.", "egrets", "stdio_avocet", "http_dunlin"} {

@@ -27,8 +27,9 @@ func claude() *Descriptor {
 		Launch:  launchClaude,
 		Library: Library{claudeDir + "/CLAUDE.md", claudeState, "claude", claudeDir + "/skills"},
 		Rivals: Rivals{
-			Variables: append(claudeDiversions(), "ANTHROPIC_BASE_URL", "ANTHROPIC_AUTH_TOKEN"),
-			Project:   []string{".claude/settings.json", ".claude/settings.local.json"},
+			Variables:   append(claudeDiversions(), "ANTHROPIC_BASE_URL", "ANTHROPIC_AUTH_TOKEN"),
+			ShellYields: true,
+			Project:     []string{".claude/settings.json", ".claude/settings.local.json"},
 		},
 	}
 }
@@ -57,6 +58,7 @@ func connectClaude(w *Wiring) error {
 	if m, given := w.Roles["subagent"]; given {
 		env.set("CLAUDE_CODE_SUBAGENT_MODEL", m.ID)
 	}
+	env.bypassProxy()
 	env.unset(claudeDiversions()...)
 	w.Config().unset("apiKeyHelper")
 	return nil

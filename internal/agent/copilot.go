@@ -10,6 +10,7 @@ const (
 func copilot() *Descriptor {
 	return &Descriptor{
 		ID: "copilot", Name: "Copilot CLI", Icon: "github", Bin: "copilot", Dir: copilotDir,
+		Notice: "Behind a proxy, Copilot CLI needs 127.0.0.1 in NO_PROXY, which `magpie run copilot` sees to.",
 		Config: copilotDir + "/settings.json", Model: confedit.Path{"model"}, Prefix: ours + "/",
 		Connect: connectCopilot,
 		Launch:  launchCopilot,

@@ -12,7 +12,7 @@ import (
 // Env is the environment that decides where an agent's files are.
 type Env struct {
 	lookUp func(string) string
-	// Used holds the variables that paths have been made from. Saved, it lets a
+	// Used holds the variables that paths and settings have been made from. Saved, it lets a
 	// gateway that was started elsewhere find the same files.
 	Used map[string]string
 }

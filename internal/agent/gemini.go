@@ -35,6 +35,7 @@ func connectGemini(w *Wiring) error {
 	env := w.file(geminiDir + "/.env")
 	env.set("GOOGLE_GEMINI_BASE_URL", w.URL)
 	env.set("GEMINI_API_KEY", w.Key)
+	env.bypassProxy()
 	env.unset("GEMINI_MODEL")
 	return nil
 }

@@ -20,6 +20,7 @@ func connectQwen(w *Wiring) error {
 	config := w.Config()
 	config.in("security", "auth").set("selectedType", "openai")
 	config.in("env").set(KeyVariable, w.Key)
+	config.in("env").bypassProxy()
 	config.in("modelProviders").items("openai", "envKey", KeyVariable, w.each(func(m Model) object {
 		return object{
 			"id": m.ID, "baseUrl": w.V1(), "envKey": KeyVariable,

@@ -1,14 +1,12 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"slices"
-	"strings"
 
 	"magpie/internal/access"
 	"magpie/internal/agent"
@@ -56,10 +54,6 @@ func (a *App) PrepareRun(ctx context.Context, id, model string, args []string) (
 	if err != nil {
 		return nil, errors.Join(err, run.Close(ctx))
 	}
-	if proxyInTheWay() {
-		direct := strings.TrimPrefix(noProxy()+",127.0.0.1", ",")
-		launch.Env["NO_PROXY"], launch.Env["no_proxy"] = direct, direct
-	}
 	// An interrupt is the agent's to handle, so it must not end the command.
 	run.Cmd = exec.CommandContext(context.WithoutCancel(ctx), program, slices.Concat(launch.Args, args)...)
 	run.Cmd.Env = launch.Environ(os.Environ())
@@ -92,12 +86,4 @@ func (a *App) runWiring(ctx context.Context, id, model string) (*agent.Wiring, e
 		return nil, err
 	}
 	return offer.wiring(choice, agent.ProcessEnv(), "")
-}
-
-func noProxy() string { return cmp.Or(os.Getenv("no_proxy"), os.Getenv("NO_PROXY")) }
-
-// proxyInTheWay reports whether agents would send the gateway's requests to a proxy.
-func proxyInTheWay() bool {
-	proxy := cmp.Or(os.Getenv("http_proxy"), os.Getenv("HTTP_PROXY"), os.Getenv("all_proxy"), os.Getenv("ALL_PROXY"))
-	return proxy != "" && noProxy() != "*" && !strings.Contains(noProxy(), "127.0.0.")
 }

@@ -69,9 +69,6 @@ func (c *checkup) overrides(ctx context.Context, v *agentView, a Agent) (found [
 	if status, err := c.app.Status(ctx); err == nil && status.URL != entry.URL {
 		found = append(found, agent.Override{Problem: "it asks " + entry.URL + ", and the gateway's address is " + status.URL, Remedy: again})
 	}
-	if proxyInTheWay() {
-		found = append(found, agent.Override{Problem: "a proxy is set that it would use for the gateway too", Remedy: "add 127.0.0.1 to NO_PROXY"})
-	}
 	w, err := offer.wiring(a.choice, agent.SavedEnv(entry.Env), entry.URL)
 	keys, _ := access.ReadKeyring(c.app.Dir) // the snapshot read it too
 	if err != nil || keys.Agents[a.ID] == "" {
