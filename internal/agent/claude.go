@@ -28,6 +28,7 @@ func claude() *Descriptor {
 		Library: Library{claudeDir + "/CLAUDE.md", claudeState, "claude", claudeDir + "/skills"},
 		Rivals: Rivals{
 			Variables:   append(claudeDiversions(), "ANTHROPIC_BASE_URL", "ANTHROPIC_AUTH_TOKEN"),
+			HTTPSProxy:  true,
 			ShellYields: true,
 			Project:     []string{".claude/settings.json", ".claude/settings.local.json"},
 		},

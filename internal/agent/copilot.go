@@ -16,8 +16,9 @@ func copilot() *Descriptor {
 		Launch:  launchCopilot,
 		Library: Library{copilotDir + "/copilot-instructions.md", copilotDir + "/mcp-config.json", "copilot", copilotDir + "/skills"},
 		Rivals: Rivals{
-			Variables: []string{"COPILOT_PROVIDER_BASE_URL", "COPILOT_PROVIDERS_CONFIG", "COPILOT_MODEL"},
-			Project:   []string{".github/copilot/settings.json", ".github/copilot/settings.local.json"},
+			Variables:  []string{"COPILOT_PROVIDER_BASE_URL", "COPILOT_PROVIDERS_CONFIG", "COPILOT_MODEL"},
+			HTTPSProxy: true,
+			Project:    []string{".github/copilot/settings.json", ".github/copilot/settings.local.json"},
 		},
 	}
 }

@@ -14,9 +14,10 @@ func gemini() *Descriptor {
 		Launch:  launchGemini,
 		Library: Library{geminiDir + "/GEMINI.md", geminiDir + "/settings.json", "gemini", geminiDir + "/skills"},
 		Rivals: Rivals{
-			Variables: []string{"GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY", "GOOGLE_API_KEY", "GEMINI_MODEL", "GOOGLE_GENAI_USE_VERTEXAI"},
-			Project:   []string{".gemini/settings.json"},
-			Shadows:   []string{".gemini/.env", ".env"},
+			Variables:  []string{"GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY", "GOOGLE_API_KEY", "GEMINI_MODEL", "GOOGLE_GENAI_USE_VERTEXAI"},
+			HTTPSProxy: true,
+			Project:    []string{".gemini/settings.json"},
+			Shadows:    []string{".gemini/.env", ".env"},
 		},
 	}
 }

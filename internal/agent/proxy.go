@@ -7,18 +7,18 @@ import (
 	"magpie/internal/confedit"
 )
 
-// proxyVariables name a proxy that agents would use for the gateway too. Several
-// take even the one that is meant for HTTPS.
-var proxyVariables = []string{"http_proxy", "HTTP_PROXY", "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"}
-
 // proxyBypass is the variable, and its value, that would keep an agent's requests
 // to the gateway from a proxy. Both are empty if no proxy is in the way.
-func (e *Env) proxyBypass() (name, hosts string) {
-	proxy := slices.IndexFunc(proxyVariables, func(name string) bool { return e.lookUp(name) != "" })
+func (d *Descriptor) proxyBypass(e *Env) (name, hosts string) {
+	variables := []string{"http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"}
+	if d.Rivals.HTTPSProxy {
+		variables = append(variables, "https_proxy", "HTTPS_PROXY")
+	}
+	proxy := slices.IndexFunc(variables, func(name string) bool { return e.lookUp(name) != "" })
 	if proxy < 0 {
 		return "", ""
 	}
-	e.Used[proxyVariables[proxy]] = "set" // its address may hold a password
+	e.Used[variables[proxy]] = "set" // its address may hold a password
 	if name = "NO_PROXY"; e.get("no_proxy") != "" {
 		name = "no_proxy"
 	}
@@ -32,7 +32,7 @@ func coversLoopback(hosts string) bool { return hosts == "*" || strings.Contains
 
 // bypassProxy sets that variable among an agent's own, unless the user has.
 func (k Keys) bypassProxy() {
-	if name, hosts := k.wiring.Env.proxyBypass(); name != "" {
+	if name, hosts := k.wiring.Agent.proxyBypass(k.wiring.Env); name != "" {
 		k.seed(name, hosts)
 	}
 }

@@ -12,7 +12,7 @@ func qwen() *Descriptor {
 		Connect: connectQwen,
 		Launch:  launchQwen,
 		Library: Library{qwenDir + "/QWEN.md", qwenDir + "/settings.json", "gemini", qwenDir + "/skills"},
-		Rivals:  Rivals{Variables: []string{KeyVariable}, Project: []string{".qwen/settings.json"}},
+		Rivals:  Rivals{Variables: []string{KeyVariable}, HTTPSProxy: true, Project: []string{".qwen/settings.json"}},
 	}
 }
 

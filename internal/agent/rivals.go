@@ -12,6 +12,8 @@ import (
 // Rivals are the settings that an agent prefers to those we write.
 type Rivals struct {
 	Variables []string
+	// HTTPSProxy says that it takes that variable for plain HTTP too.
+	HTTPSProxy bool
 	// ShellYields says that a variable in the agent's files wins over the shell's.
 	ShellYields bool
 	// Project holds files, in the working folder or above it, that are laid over
@@ -46,8 +48,8 @@ func (w *Wiring) Overrides(folder string) ([]Override, error) {
 			found = append(found, Override{"$" + name + " is set, and can override what magpie wrote", "unset " + name + instead})
 		}
 	}
-	if name, _ := ProcessEnv().proxyBypass(); name != "" && (!holdsBypass(edits, name) || (os.Getenv(name) != "" && !rivals.ShellYields)) {
-		found = append(found, Override{"a proxy is set that it may use for the gateway too", "add 127.0.0.1 to " + name + instead})
+	if name, _ := w.Agent.proxyBypass(ProcessEnv()); name != "" && (!holdsBypass(edits, name) || (os.Getenv(name) != "" && !rivals.ShellYields)) {
+		found = append(found, Override{"a proxy is set that it would use for the gateway too", "add 127.0.0.1 to " + name + instead})
 	}
 	for _, file := range append(lookAbove(folder, home, rivals.Project), config.file) {
 		for _, key := range contested(file, config, edits, rivals.Keys) {
