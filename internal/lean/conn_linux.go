@@ -128,7 +128,8 @@ func (c *Conn) finish(op string, t *transfer, waitErr error) (n int, err error) 
 
 func rawCall(trap, fd uintptr, p []byte) (int, syscall.Errno) {
 	for {
-		switch n, _, errno := syscall.RawSyscall(trap, fd, uintptr(unsafe.Pointer(&p[0])), uintptr(len(p))); errno {
+		n, _, errno := syscall.RawSyscall(trap, fd, uintptr(unsafe.Pointer(&p[0])), uintptr(len(p))) //nolint:gosec // as syscall.Read does
+		switch errno {
 		case 0:
 			return int(n), 0
 		case syscall.EINTR:
