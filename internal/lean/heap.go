@@ -10,6 +10,8 @@ import (
 const (
 	// leastHeadroom is how much garbage may always gather between collections.
 	leastHeadroom = 4 << 20
+	// floodHeadroom is how much may gather when it comes quickly, or half of a larger heap.
+	floodHeadroom = 12 << 20
 	// restTime is the time between collections that a busy gateway aims at. Any
 	// sooner, and pools lose their buffers before the next request wants them.
 	restTime = 100 * time.Millisecond
@@ -44,10 +46,10 @@ func paceCollector() {
 }
 
 // percentAfter is the GOGC that leaves room for restTime's garbage, at the rate
-// it has come since the collection before, up to half of the heap.
+// it has come since the collection before.
 func (h heap) percentAfter(before heap) int {
 	size := max(1, h.live+h.roots)
 	garbage := (h.allocated - h.live) - (before.allocated - before.live)
 	wanted := garbage * float64(restTime) / float64(max(1, h.at.Sub(before.at)))
-	return int(max(10, min(100*max(leastHeadroom, min(wanted, size/2))/size, 300)))
+	return int(max(10, min(100*max(leastHeadroom, min(wanted, max(floodHeadroom, size/2)))/size, 300)))
 }

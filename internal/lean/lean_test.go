@@ -64,10 +64,11 @@ func TestOnlyQuickGarbageWidensTheHeap(t *testing.T) {
 		after           time.Duration
 		want            int
 	}{
-		"slow garbage":  {40, 104, time.Second, 10},
-		"quick garbage": {40, 104, restTime / 4, 40},
-		"a flood":       {40, 900, time.Millisecond, 50},
-		"quick growth":  {50, 110, time.Millisecond, 10},
+		"slow garbage":            {40, 104, time.Second, 10},
+		"quick garbage":           {40, 104, restTime / 4, 40},
+		"a flood":                 {40, 900, time.Millisecond, 50},
+		"a flood on a small heap": {4, 900, time.Millisecond, 300},
+		"quick growth":            {50, 110, time.Millisecond, 10},
 	} {
 		now := heap{live: c.live * mib, allocated: c.allocated * mib, at: before.at.Add(c.after)}
 		if got := now.percentAfter(before); got != c.want {
