@@ -39,10 +39,18 @@ func TestAMaskedPasswordIsNeverSaved(t *testing.T) {
 	}
 }
 
+// emptySite is the address of a server that has nothing, not even a model list.
+func emptySite(t *testing.T) string {
+	t.Helper()
+	server := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
 func TestAKeyInAnAddressIsNeitherShownNorOverwritten(t *testing.T) {
 	s := openSite(t, apptest.Start(t), New)
 	const secret = "0123456789abcdefghijklmnopqrstuv"
-	const address = "http://127.0.0.1:1/v1?api_key=" + secret
+	address := emptySite(t) + "/v1?api_key=" + secret
 	masked := provider.MaskAddress(address)
 	for _, field := range []string{"url", "models.url", "balance"} {
 		s.do("/providers/mock/set", field, address, "balance.path", "total")
@@ -145,7 +153,7 @@ func TestEditingAProvider(t *testing.T) {
 func TestAProviderWithNoModelsSaysWhatToDo(t *testing.T) {
 	s := openSite(t, apptest.Start(t), New)
 	const advice = "add one by name"
-	added := s.do("/providers/-/add", "id", "mute", "url", "http://127.0.0.1:1/v1")
+	added := s.do("/providers/-/add", "id", "mute", "url", emptySite(t)+"/v1")
 	if !strings.Contains(s.get(added.Go).body, advice) || strings.Contains(s.get("/providers/mock").body, advice) {
 		t.Errorf("the advice belongs on %s alone", added.Go)
 	}
