@@ -70,6 +70,13 @@ func TestTheLogIsRateLimitedAndHoldsNoThrownText(t *testing.T) {
 	}
 }
 
+func TestAStrategyIsToldWhichSeatsLearn(t *testing.T) {
+	set := setOf(t, config(`export const strategies = { learners: (pool, seats) => seats[1].learns && !seats[0].learns ? [1, 0] : [0, 1] }`, `{}`))
+	if got := set.Strategies()["test/learners"].Order(route.Pool{}, []route.Standing{{}, {Learns: true}}); !slices.Equal(got, []int{1, 0}) {
+		t.Errorf("ordered %v", got)
+	}
+}
+
 func TestStrategies(t *testing.T) {
 	set := setOf(t, config(`export const strategies = {
 		reverse: (pool, seats) => seats.map((_, i) => i).reverse(),
