@@ -19,7 +19,7 @@ func lsCommand(c *CLI) *cobra.Command {
 		Use:   "ls",
 		Short: "List the installed agents and their models",
 		Example: `  magpie ls
-  magpie claude deepseek/deepseek-v4-pro    put one on a model
+  magpie claude deepseek/deepseek-v4-pro  put one on a model
   magpie claude default                   put it back`,
 		RunE: c.run(func(ctx context.Context, a *app.App, _ []string) error {
 			agents, err := a.Agents(ctx)
@@ -76,7 +76,7 @@ func agentCommand(c *CLI) *cobra.Command {
 		Use:   "<agent> [[<field>] <value>]",
 		Short: "Put an agent on a model, or back on its own",
 		Example: `  magpie claude                           show its fields
-  magpie claude deepseek/deepseek-v4-pro    connect it
+  magpie claude deepseek/deepseek-v4-pro  connect it
   magpie claude effort high               set another field
   magpie claude effort default            clear that field
   magpie claude on                        connect it again, as it was
