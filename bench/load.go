@@ -154,9 +154,11 @@ func (b *bench) loads(ctx context.Context, magpie *target) error {
 			continue
 		}
 		if magpie.way.setUp != nil {
-			plain := c.limit
-			if c.about, c.limit = c.about+", "+magpie.way.about, (limit{}); c.name == "turn" && magpie.way.turnLimit != nil {
-				c.limit = magpie.way.turnLimit(plain)
+			c.about += ", " + magpie.way.about
+			if c.name == "turn" && magpie.way.turnLimit != nil {
+				c.limit = magpie.way.turnLimit(c.limit)
+			} else {
+				c.limit = limit{}
 			}
 		}
 		request, reply := c.make(newGenerator(b.seed), 1)

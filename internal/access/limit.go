@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"magpie/internal/store"
-
 	"github.com/go-json-experiment/json/jsontext"
+
+	"magpie/internal/store"
 )
 
 // MaxLimits is how many limits one key can have.

@@ -138,7 +138,7 @@ func installerProxyEnv(proxy string) []string {
 	switch proxy {
 	case "":
 		return nil
-	case "direct":
+	case provider.Direct:
 		proxy = ""
 	}
 	env := []string{"NO_PROXY=localhost,127.0.0.1,::1", "no_proxy=localhost,127.0.0.1,::1"}

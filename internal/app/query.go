@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 
-	"magpie/internal/control"
-
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"magpie/internal/control"
 )
 
 // ErrNoGateway says that no gateway runs on this config folder.

@@ -41,8 +41,7 @@ func (t *try) skip(why string, err *wire.Error) *wire.Error {
 //
 //go:noinline
 func (c *call) beginTry(seat int, unsigned bool) *try {
-	t := &try{Seat: &c.plan.Seats[seat], unsigned: unsigned, began: time.Now()}
-	t.last = seat == len(c.plan.Seats)-1
+	t := &try{Seat: &c.plan.Seats[seat], last: seat == len(c.plan.Seats)-1, unsigned: unsigned, began: time.Now()}
 	t.record = ledger.Try{Provider: t.Provider.ID, Account: t.Account.Name, Model: t.Model.ID, Status: http.StatusOK}
 	c.out.setSeat(t.Seat)
 	return t

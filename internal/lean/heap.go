@@ -51,5 +51,7 @@ func (h heap) percentAfter(before heap) int {
 	size := max(1, h.live+h.roots)
 	garbage := (h.allocated - h.live) - (before.allocated - before.live)
 	wanted := garbage * float64(restTime) / float64(max(1, h.at.Sub(before.at)))
-	return int(max(10, min(100*max(leastHeadroom, min(wanted, max(floodHeadroom, size/2)))/size, 300)))
+	most := max(floodHeadroom, size/2)
+	headroom := max(leastHeadroom, min(wanted, most))
+	return int(max(10, min(100*headroom/size, 300)))
 }

@@ -10,7 +10,6 @@ import (
 // the value of a flag, variable or header that is named as one.
 func MaskArguments(words []string) []string {
 	masked := slices.Clone(words)
-	hide := func(secret string) string { return strings.ToValidUTF8(Mask(secret), "") }
 	isFlag := func(word string) bool { return strings.HasPrefix(word, "-") }
 	for i, word := range words {
 		at := strings.IndexAny(word, "=:")
@@ -18,9 +17,9 @@ func MaskArguments(words []string) []string {
 		case strings.Contains(word, "://") && word[at] == ':':
 			masked[i] = MaskAddress(maskUser(word))
 		case i > 0 && isFlag(words[i-1]) && !strings.Contains(words[i-1], "=") && namesCredential(words[i-1]) && !isFlag(word):
-			masked[i] = hide(word)
+			masked[i] = Mask(word)
 		case at >= 0 && namesCredential(word[:at]) && !strings.Contains(word[:at], "/"):
-			masked[i] = word[:at+1] + hide(word[at+1:])
+			masked[i] = word[:at+1] + Mask(word[at+1:])
 		case at >= 0 && word[at] == '=':
 			name, value, _ := strings.Cut(word, "=")
 			masked[i] = name + "=" + MaskArguments([]string{value})[0]
