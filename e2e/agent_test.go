@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,11 +13,12 @@ import (
 
 // realAgent is a pinned release of a coding agent, run headless.
 type realAgent struct {
-	bin     string
-	modules string
-	api     fakevendor.API
-	args    []string // the prompt follows them
-	env     []string // keeps it offline
+	bin       string
+	modules   string
+	binFolder string // in modules, if it is not .bin
+	api       fakevendor.API
+	args      []string // the prompt follows them
+	env       []string // keeps it offline
 
 	// files point it at a server without magpie's help. They are relative to
 	// HOME, and hold $URL, $KEY, $MODEL and $HOME.
@@ -109,7 +111,7 @@ var (
 
 // install puts an agent on the home's PATH, and leaves its config alone.
 func (h *home) install(agent *realAgent) {
-	h.addPath(filepath.Join(agent.modules, ".bin"))
+	h.addPath(filepath.Join(agent.modules, cmp.Or(agent.binFolder, ".bin")))
 	h.env = append(h.env, agent.env...)
 }
 

@@ -18,7 +18,7 @@ var layers = [][]string{
 	{"web", "app/apptest"},
 	{"app"},
 	{"ops/*"},
-	{"node", "daemon"},
+	{"node", "daemon", "foreign"},
 	{"settings"},
 
 	{"plugin/plugintest"},
@@ -31,6 +31,7 @@ var layers = [][]string{
 	{"inspect"},
 	{"capture", "gateway/modellist", "gateway/pricing", "prompts"},
 	{"access", "agent", "ledger", "lessons", "route"},
+	{"allowance", "chatgpt", "ownlogin"},
 	{"provider"},
 	{"cloud"},
 	{"catalog", "confedit", "control"},

@@ -128,6 +128,7 @@ func (p *Policy) credential(r *http.Request) (h *holder, placeholder string, ref
 	values := [...]string{
 		bearer(first(r.Header["Authorization"])), first(r.Header["X-Api-Key"]), first(r.Header["X-Goog-Api-Key"]), inQuery,
 		first(r.Header["Openai-Project"]), // the one place that Codex has for a key beside its ChatGPT token
+		first(r.Header["X-Magpie-Key"]),   // and Claude Code beside its login
 	}
 	stale := false
 	for _, value := range values {

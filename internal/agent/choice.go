@@ -134,8 +134,9 @@ const StateFile = "agents.json"
 
 // State is that document.
 type State struct {
-	Agents  map[string]Entry `json:"agents,omitempty"`
-	Unknown jsontext.Value   `json:",embed"`
+	Agents   map[string]Entry `json:"agents,omitempty"`
+	Projects []Project        `json:"projects,omitempty"`
+	Unknown  jsontext.Value   `json:",embed"`
 }
 
 // Entry is one agent's choice, and how that was last carried out.

@@ -30,6 +30,7 @@ func claude() *Descriptor {
 		NoticeOn: claudeNotice,
 		Connect:  connectClaude,
 		Launch:   launchClaude,
+		Project:  ProjectSettings{Files: []string{".claude/settings.local.json"}, Whole: true},
 		Library:  Library{claudeDir + "/CLAUDE.md", claudeState, "claude", claudeDir + "/skills"},
 		Rivals: Rivals{
 			Variables:   append(claudeDiversions(), "ANTHROPIC_BASE_URL", "ANTHROPIC_AUTH_TOKEN"),
@@ -51,7 +52,12 @@ func claudeDiversions() []string {
 func connectClaude(w *Wiring) error {
 	env := w.Config().in("env")
 	env.set("ANTHROPIC_BASE_URL", w.URL)
-	env.set("ANTHROPIC_AUTH_TOKEN", w.Key)
+	if w.OnOwnLogin() { // a token would take the login's place
+		env.unset("ANTHROPIC_AUTH_TOKEN")
+		env.set("ANTHROPIC_CUSTOM_HEADERS", "X-Magpie-Key: "+w.Key)
+	} else {
+		env.set("ANTHROPIC_AUTH_TOKEN", w.Key)
+	}
 	env.set("CLAUDE_CODE_MAX_CONTEXT_TOKENS", w.Model.contextText())
 	if w.Model.context() < 1_000_000 { // or its picker's default claims that much
 		env.set("CLAUDE_CODE_DISABLE_1M_CONTEXT", "1")
@@ -93,6 +99,9 @@ func claudePicker(models []Model) object {
 // claudeNotice says how auto mode is checked. Only Anthropic's API runs the
 // server's check, and the gateway never makes up a verdict in its place.
 func claudeNotice(m Model) problem.Message {
+	if m.OnOwnLogin {
+		return problem.Say("notice.claudeLogin", "Claude Code stays on its own login. If it has none, run /login in it.")
+	}
 	if m.NativeClaude {
 		return problem.Message{}
 	}

@@ -32,11 +32,11 @@ func codex() *Descriptor {
 		ID: "codex", Name: "Codex", Icon: "openai", Bin: "codex", Dir: codexDir,
 		UA:     []string{"codex"},
 		Config: codexDir + "/config.toml", Model: confedit.Path{"model"},
-		SendsOwnToken: true,
-		Connect:       connectCodex,
-		Launch:        launchCodex,
-		Library:       Library{codexDir + "/AGENTS.md", codexDir + "/config.toml", "codex", codexDir + "/skills"},
-		Rivals:        Rivals{Project: []string{".codex/config.toml"}, Keys: []confedit.Path{{"profile"}}, Own: codexProfile},
+		Connect: connectCodex,
+		Launch:  launchCodex,
+		Project: ProjectSettings{Files: []string{".codex/config.toml"}},
+		Library: Library{codexDir + "/AGENTS.md", codexDir + "/config.toml", "codex", codexDir + "/skills"},
+		Rivals:  Rivals{Project: []string{".codex/config.toml"}, Keys: []confedit.Path{{"profile"}}, Own: codexProfile},
 	}
 }
 

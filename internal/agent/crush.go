@@ -19,6 +19,7 @@ func crush() *Descriptor {
 		Tidies:  []confedit.Path{{"providers", ours, "models"}},
 		Roles:   []Role{{"small", "Titles and other light work"}},
 		Connect: connectCrush,
+		Project: ProjectSettings{Files: []string{"crush.json", ".crush.json"}},
 		Library: Library{crushDir + "/CRUSH.md", crushDir + "/crush.json", "crush", crushDir + "/skills"},
 		Rivals:  Rivals{Project: []string{"crush.json", ".crush.json", ".crush/crush.json"}},
 	}

@@ -16,6 +16,8 @@ import (
 type Descriptor struct {
 	ID, Name, Icon string
 	Plugin         string // the plugin that gave it, if any
+	// Yields lets a plugin give the agent instead, as one may have done before magpie knew it.
+	Yields bool
 	// Notice is shown after a change of model.
 	Notice problem.Message
 	// NoticeOn, if set, gives one in its place that depends on the model.
@@ -37,14 +39,13 @@ type Descriptor struct {
 	Tidies []confedit.Path
 	// Roles are the jobs for which it may use another model than the main one.
 	Roles []Role
-	// SendsOwnToken lets it use a provider that forwards the agent's own sign-in.
-	SendsOwnToken bool
 
 	// Connect adds the keys that it needs beside the model.
 	Connect func(*Wiring) error
 	// Launch, if set, passes the same to one run, through no file of the agent's.
 	Launch func(*Wiring, *Launch) error
 
+	Project ProjectSettings
 	Library Library
 	Rivals  Rivals
 }
@@ -73,6 +74,7 @@ func BuiltIn() []*Descriptor {
 	return []*Descriptor{
 		claude(), codex(), opencode(), gemini(), qwen(), pi(), copilot(),
 		crush(), goose(), droid(), zed(), cline(), kimi(),
+		openClaw(), grok(), kilo(), codeBuddy(), continueAgent(),
 	}
 }
 

@@ -14,6 +14,7 @@ func droid() *Descriptor {
 		Config: droidDir + "/settings.json", Model: confedit.Path{"sessionDefaultSettings", "model"}, Prefix: droidPrefix,
 		Connect: connectDroid,
 		Launch:  launchDroid,
+		Project: ProjectSettings{Files: []string{".factory/settings.local.json"}},
 		Library: Library{droidDir + "/AGENTS.md", droidDir + "/mcp.json", "claude", droidDir + "/skills"},
 		Rivals:  Rivals{Project: []string{".factory/settings.json", ".factory/settings.local.json"}},
 	}

@@ -15,6 +15,7 @@ func gemini() *Descriptor {
 		Config: geminiDir + "/settings.json", Model: confedit.Path{"model", "name"},
 		Connect: connectGemini,
 		Launch:  launchGemini,
+		Project: ProjectSettings{Files: []string{".gemini/settings.json"}},
 		Library: Library{geminiDir + "/GEMINI.md", geminiDir + "/settings.json", "gemini", geminiDir + "/skills"},
 		Rivals: Rivals{
 			Variables:  []string{"GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY", "GOOGLE_API_KEY", "GEMINI_MODEL", "GOOGLE_GENAI_USE_VERTEXAI"},

@@ -14,6 +14,8 @@ type Model struct {
 	*provider.Model
 	// OwnToken is set if it is served only with the agent's own sign-in.
 	OwnToken bool
+	// OnOwnLogin is set, for a model that the agent is set to use, if any seat of it needs that sign-in.
+	OnOwnLogin bool
 	// NativeClaude is set, for a model that the agent is set to use, if every
 	// seat of it is a Claude model in Anthropic's own API.
 	NativeClaude bool

@@ -21,6 +21,7 @@ func opencode() *Descriptor {
 		Roles:   []Role{{"small", "Titles and other light work"}},
 		Connect: connectOpenCode,
 		Launch:  launchOpenCode,
+		Project: ProjectSettings{Files: []string{"opencode.jsonc", "opencode.json"}, Whole: true},
 		Library: Library{opencodeDir + "/AGENTS.md", opencodeConfig, "opencode", opencodeDir + "/skills"},
 		Rivals: Rivals{
 			Variables: []string{"OPENCODE_CONFIG", "OPENCODE_CONFIG_CONTENT"},

@@ -15,6 +15,7 @@ func pi() *Descriptor {
 		Config: piDir + "/settings.json", Model: confedit.Path{"defaultModel"},
 		Connect: connectPi,
 		Launch:  launchPi,
+		Project: ProjectSettings{Files: []string{".pi/settings.json"}},
 		Library: Library{piDir + "/AGENTS.md", piDir + "/mcp.json", "cursor", piDir + "/skills"},
 		Rivals:  Rivals{Project: []string{".pi/settings.json"}},
 	}

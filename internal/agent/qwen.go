@@ -11,6 +11,7 @@ func qwen() *Descriptor {
 		Config: qwenDir + "/settings.json", Model: confedit.Path{"model", "name"},
 		Connect: connectQwen,
 		Launch:  launchQwen,
+		Project: ProjectSettings{Files: []string{".qwen/settings.json"}},
 		Library: Library{qwenDir + "/QWEN.md", qwenDir + "/settings.json", "gemini", qwenDir + "/skills"},
 		Rivals:  Rivals{Variables: []string{KeyVariable}, HTTPSProxy: true, Project: []string{".qwen/settings.json"}},
 	}

@@ -40,7 +40,8 @@ type Override struct {
 
 // Overrides finds what would keep the agent from the gateway if it were started
 // in folder, with this process's environment. An empty folder is no project's.
-func (w *Wiring) Overrides(folder string) ([]Override, error) {
+// The files in chosen hold a model that the user chose for a project.
+func (w *Wiring) Overrides(folder string, chosen ...string) ([]Override, error) {
 	edits, err := w.Edits()
 	if err != nil {
 		return nil, err
@@ -68,6 +69,9 @@ func (w *Wiring) Overrides(folder string) ([]Override, error) {
 		})
 	}
 	for _, file := range lookAbove(folder, home, rivals.Project) {
+		if slices.Contains(chosen, file) {
+			continue
+		}
 		for _, key := range w.Agent.contestedIn(file, config, edits) {
 			found = append(found, Override{
 				problem.Say("override.key", "%s sets %s, which overrides what magpie wrote", file, key),

@@ -30,6 +30,16 @@ type Wiring struct {
 // V1 is the gateway's base for the OpenAI APIs.
 func (w *Wiring) V1() string { return w.URL + "/v1" }
 
+// OnOwnLogin reports whether the agent must keep sending its own sign-in.
+func (w *Wiring) OnOwnLogin() bool {
+	for _, m := range w.Roles {
+		if m.OnOwnLogin {
+			return true
+		}
+	}
+	return w.Model.OnOwnLogin
+}
+
 // role is the model for a job: its own, or else the main one.
 func (w *Wiring) role(name string) Model { return cmp.Or(w.Roles[name], w.Model) }
 

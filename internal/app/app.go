@@ -12,11 +12,13 @@ import (
 	"magpie/internal/ops/autostart"
 	"magpie/internal/ops/debugging"
 	"magpie/internal/ops/groups"
+	"magpie/internal/ops/imports"
 	"magpie/internal/ops/keys"
 	"magpie/internal/ops/library"
 	"magpie/internal/ops/plugins"
 	"magpie/internal/ops/providers"
 	"magpie/internal/ops/redaction"
+	"magpie/internal/ops/transfer"
 	"magpie/internal/ops/usage"
 	"magpie/internal/ops/websearch"
 	"magpie/internal/settings"
@@ -30,6 +32,7 @@ type App struct {
 	Autostart *autostart.Service
 	Debugging *debugging.Service
 	Groups    *groups.Service
+	Imports   *imports.Service
 	Keys      *keys.Service
 	Library   *library.Service
 	Plugins   *plugins.Service
@@ -37,6 +40,7 @@ type App struct {
 	Redaction *redaction.Service
 	Search    *websearch.Service
 	Settings  *settings.Service
+	Transfer  *transfer.Service
 	Usage     *usage.Service
 }
 
@@ -60,11 +64,13 @@ func newApp(n *node.Node) *App {
 	a.Groups = groups.New(n)
 	a.Keys = keys.New(n)
 	a.Providers = providers.New(n, followers{a})
-	a.Plugins = plugins.New(n, agents.Rehearse, a.Providers.ForgetAccount)
+	a.Plugins = plugins.New(n, agents.Rehearse, a.Providers)
 	a.Redaction = redaction.New(n)
 	a.Search = websearch.New(n)
 	a.Settings = &settings.Service{Dir: n.Dir, Changed: n.Changed}
 	a.Usage = usage.New(n)
+	a.Imports = imports.New(n, a.importAreas())
+	a.Transfer = transfer.New(n, a.transferAreas())
 	n.OnChange = a.Agents.FollowChange
 	return a
 }
@@ -98,6 +104,7 @@ func (a *App) Start(ctx context.Context, newWindow NewWindow) (*Server, error) {
 		s.App.Plugins.Mount(server)
 		s.App.Providers.Mount(server)
 		s.App.Search.Mount(server)
+		s.App.Transfer.Mount(server)
 		s.App.Usage.Mount(server)
 		if newWindow != nil {
 			server.MountWindow(func(addr string) (node.Window, error) { return newWindow(s, addr) })

@@ -116,7 +116,7 @@ func (a *App) Replace(ctx context.Context, impact Impact, model string) error {
 	if err != nil {
 		return problem.At("replacement", err)
 	}
-	if report := impact.after.Model(model, health.Caller{OwnToken: true}); !report.Serves() {
+	if report := impact.after.Model(model, health.Caller{Agent: health.AnyAgent}); !report.Serves() {
 		return problem.Invalid("replacement", "use.badReplacement", "%s could not serve either: %s", model, report.Reason)
 	}
 	replace := func(name string) string {

@@ -31,6 +31,7 @@ const (
 	AuthExclusive             // Authorization, but x-api-key alone on Anthropic calls
 	AuthAzure                 // api-key
 	AuthCaller                // no key: the caller's own token is forwarded
+	AuthSignIn                // no key: magpie signs in, and renews the token
 )
 
 // Cloud names a platform whose own credentials can take the place of a key.
@@ -69,14 +70,16 @@ type Preset struct {
 	Region  string            `json:"region,omitempty"`  // the default for {region}
 	Regions map[string]Region `json:"regions,omitempty"` // other sets of addresses, by name
 
-	Auth       Auth  `json:"-"`
-	Cloud      Cloud `json:"cloud,omitempty"`
-	CloudFirst bool  `json:"-"` // with no key, the cloud's default credentials are used unasked
+	Auth       Auth   `json:"-"`
+	Agent      string `json:"agent,omitempty"` // with AuthCaller, the one whose sign-in is forwarded
+	Cloud      Cloud  `json:"cloud,omitempty"`
+	CloudFirst bool   `json:"-"` // with no key, the cloud's default credentials are used unasked
 	// SessionHeader, if set, must carry the conversation's id.
 	SessionHeader string `json:"-"`
 
 	Local    bool   `json:"local,omitzero"` // runs on the user's machine: free, and needs no key
 	Paid     Models `json:"-"`              // those that a local server passes on to a paid service
+	Prepaid  bool   `json:"-"`              // a plan, on which a request costs nothing more
 	Searches bool   `json:"searches,omitzero"`
 
 	NoList      bool     `json:"-"` // has no usable model list
@@ -120,7 +123,10 @@ func Reserves(id string) bool {
 
 // NeedsKey reports whether the vendor is of no use until the user gives a key,
 // or asks for its cloud's credentials.
-func (p *Preset) NeedsKey() bool { return !p.Local && !p.CloudFirst && p.Auth != AuthCaller }
+func (p *Preset) NeedsKey() bool { return !p.Local && !p.CloudFirst && !p.CarriesSignIn() }
+
+// CarriesSignIn reports whether requests go with a sign-in's token, an agent's or magpie's own.
+func (p *Preset) CarriesSignIn() bool { return p.Auth == AuthCaller || p.Auth == AuthSignIn }
 
 // Offers reports whether the vendor serves a model of its catalogue entry.
 func (p *Preset) Offers(modelID string) bool {

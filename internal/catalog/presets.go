@@ -13,12 +13,20 @@ func xiaomi(host string) Bases { return chatAndMessages(host+".xiaomimimo.com", 
 
 const vertexPlace = "/projects/{project}/locations/{region}"
 
+// ChatGPTPlan is the preset of the provider that signing in with ChatGPT adds.
+const ChatGPTPlan = "chatgpt-plan"
+
 // Presets lists the vendors that magpie knows. Callers must not change it.
 var Presets = []Preset{
 	{
 		ID: "anthropic", Name: "Anthropic", Catalog: "anthropic",
 		Bases: Bases{Anthropic: "https://api.anthropic.com"},
 		Auth:  AuthExclusive, Searches: true,
+	},
+	{
+		ID: ClaudePlan, Name: "Claude (Claude Code's own login)", Catalog: "anthropic", Yields: true,
+		Bases: Bases{Anthropic: "https://api.anthropic.com"},
+		Auth:  AuthCaller, Agent: "claude", Prepaid: true, NoList: true, Searches: true,
 	},
 	{
 		ID: "openai", Name: "OpenAI", Catalog: "openai",
@@ -31,7 +39,12 @@ var Presets = []Preset{
 	{
 		ID: "chatgpt", Name: "ChatGPT (Codex's own sign-in)", Catalog: "openai",
 		Bases: Bases{Responses: "https://chatgpt.com/backend-api/codex"},
-		Auth:  AuthCaller, NoList: true, Only: "gpt-[5-9]*", Searches: true,
+		Auth:  AuthCaller, Agent: "codex", NoList: true, Only: "gpt-[5-9]*", Searches: true,
+	},
+	{
+		ID: ChatGPTPlan, Name: "ChatGPT", Catalog: "openai", Yields: true,
+		Bases: Bases{Responses: "https://api.openai.com/v1"},
+		Auth:  AuthSignIn, Prepaid: true, Only: "gpt-[5-9]*", Searches: true,
 	},
 	{
 		ID: "google", Name: "Google", Catalog: "google",

@@ -31,6 +31,7 @@ func lsCommand(c *CLI) *cobra.Command {
 			list = slices.DeleteFunc(list, func(a agents.Checkup) bool { return !all && !a.Installed && a.Plugin == "" })
 			return c.show(list, func() {
 				printAgents(c, list)
+				printNotices(ctx, c, a)
 				connected := slices.ContainsFunc(list, func(a agents.Checkup) bool { return a.Connected })
 				if status, err := a.Status(ctx); connected && err == nil && !status.Running {
 					noteNoGateway(c)
@@ -79,6 +80,7 @@ func agentState(c *CLI, a agents.Agent) string {
 }
 
 func printAgentProblems(c *CLI, a agents.Checkup) {
+	printProjects(c, a.Agent)
 	for _, reason := range a.Problems {
 		c.printf("%s %s\n", c.paint(yellow, a.ID+":"), reason)
 	}
@@ -91,11 +93,13 @@ func printAgentProblems(c *CLI, a agents.Checkup) {
 }
 
 func agentCommand(c *CLI) *cobra.Command {
-	return c.withJSON(&cobra.Command{
+	var here bool
+	cmd := c.withJSON(&cobra.Command{
 		Use:   "<agent> [[<field>] <value>]",
 		Short: "Put an agent on a model, or back on its own",
 		Example: `  magpie claude                           show its fields
   magpie claude deepseek/deepseek-v4-pro  connect it
+  magpie claude groq/qwen3 --here         in this project only
   magpie claude effort high               set another field
   magpie claude effort default            clear that field
   magpie claude on                        connect it again, as it was
@@ -106,6 +110,9 @@ func agentCommand(c *CLI) *cobra.Command {
 			id, words := args[0], args[1:]
 			if !slices.Contains(a.Agents.IDs(), id) {
 				return c.unknownCommand(id)
+			}
+			if here {
+				return setProjectModel(ctx, c, a, id, words)
 			}
 			if len(words) == 0 {
 				list, err := checkAgents(ctx, a)
@@ -120,9 +127,19 @@ func agentCommand(c *CLI) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return c.show(change, func() { printAgentChanges(c, change) })
+			down := change.GatewayDown
+			err = c.show(change, func() {
+				change.GatewayDown = false // the offer below says so
+				printAgentChanges(c, change)
+			})
+			if err != nil || !down {
+				return err
+			}
+			return offerGateway(ctx, c, a)
 		}),
 	})
+	cmd.Flags().BoolVar(&here, "here", false, "set the model for the project in this folder only")
+	return cmd
 }
 
 func changeAgent(ctx context.Context, a *app.App, id string, words []string) (agents.Change, error) {

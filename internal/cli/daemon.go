@@ -65,15 +65,15 @@ variables, and no key unless --env names it. Install again to renew them.`
 }
 
 func daemonStartCommand(c *CLI) *cobra.Command {
-	return daemonAction(c, "start", "Start the service", (*autostart.Service).Start)
+	return daemonAction(c, "start", "Start the service or, if none is installed, a gateway in the background", (*autostart.Service).Start)
 }
 
 func daemonStopCommand(c *CLI) *cobra.Command {
-	return daemonAction(c, "stop", "Stop the service, once the replies in flight finish", (*autostart.Service).Stop)
+	return daemonAction(c, "stop", "Stop the gateway, once the replies in flight finish", (*autostart.Service).Stop)
 }
 
 func daemonRestartCommand(c *CLI) *cobra.Command {
-	return daemonAction(c, "restart", "Stop the service and start it again", (*autostart.Service).Restart)
+	return daemonAction(c, "restart", "Stop the gateway and start it again", (*autostart.Service).Restart)
 }
 
 func daemonUninstallCommand(c *CLI) *cobra.Command {

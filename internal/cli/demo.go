@@ -59,6 +59,7 @@ func tourDemo(ctx context.Context, c *CLI, d *demo.Demo) error {
 	c.printf("\n%s\n\n", c.paint(bold, "Now with a real provider"))
 	t := c.table()
 	for _, step := range [][2]string{
+		{"magpie import", "finds the keys that your agents have"},
 		{"magpie provider add deepseek", "asks for your key; `magpie presets` lists the others"},
 		{"magpie models", "lists the names to ask for"},
 		{"magpie claude deepseek/<model>", "puts Claude Code on one; `magpie ls` lists your agents"},

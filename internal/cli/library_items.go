@@ -87,10 +87,12 @@ func parseMCPServer(name string, words []string) library.NewServer {
 func skillAddCommand(c *CLI) *cobra.Command {
 	var skill library.NewSkill
 	cmd := &cobra.Command{
-		Use:     "add <folder> [agents=a,b]",
-		Short:   "Copy a folder with a SKILL.md into the Library",
-		Example: "  magpie library skill add ./review agents=claude,codex",
-		Args:    cobra.RangeArgs(1, 2),
+		Use:   "add <folder|repository> [agents=a,b]",
+		Short: "Copy a skill into the Library, from a folder or from git",
+		Example: `  magpie library skill add ./review agents=claude,codex
+  magpie library skill add github:acme/skills//review
+  magpie library skill add https://git.example.com/review.git#v2`,
+		Args: cobra.RangeArgs(1, 2),
 		RunE: syncing(c, func(ctx context.Context, a *app.App, args []string) (out library.Outcome, err error) {
 			skill.Folder = args[0]
 			if len(args) == 2 {

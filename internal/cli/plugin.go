@@ -77,7 +77,7 @@ func pluginAddCommand(c *CLI) *cobra.Command {
 A plugin runs with your rights: add only code that you trust. Install scripts
 are never run. A path is loaded where it is.`,
 		Example: `  magpie plugin add model-map
-  magpie plugin add opencode-gemini-auth@1.3.8
+  magpie plugin add opencode-copilot-auth@0.0.9
   magpie plugin add github:owner/repo#main
   magpie plugin add ./my-plugin`,
 		Args: cobra.ExactArgs(1),

@@ -31,23 +31,44 @@ several. When standard input is not a terminal, each line answers one question.`
 		RunE: c.run(func(ctx context.Context, a *app.App, args []string) error {
 			request.Provider = args[0]
 			request.Method = strings.Join(args[1:], "")
-			state, err := a.Plugins.StartSignIn(ctx, request)
-			if err != nil {
-				return err
-			}
-			terminal := &signInTerminal{c: c, app: a, open: !noOpen}
-			if state, err = terminal.follow(ctx, state); err != nil {
-				return err
-			}
-			return c.show(state, func() {
-				c.printf("%s Signed in to %s%s. Its models are %s/<model>.\n", c.paint(green, "✓"), state.Name, asAccount(*state.Account, state.Provider), state.Provider)
-			})
+			return signIn(ctx, c, a, request, !noOpen)
 		}),
 	}
 	cmd.Flags().BoolVar(&noOpen, "no-open", false, "print the sign-in page's address without opening it")
+	accountFlags(cmd, &request)
+	return c.withJSON(cmd)
+}
+
+// accountFlags adds the flags that say which account a sign-in is for.
+func accountFlags(cmd *cobra.Command, request *plugins.SignInRequest) {
 	cmd.Flags().StringVar(&request.Account, "account", "", "the account to sign in to again, by id or name")
 	cmd.Flags().BoolVar(&request.New, "new", false, "add an account, even if one has expired")
-	return c.withJSON(cmd)
+}
+
+func signIn(ctx context.Context, c *CLI, a *app.App, request plugins.SignInRequest, open bool) error {
+	state, err := a.Plugins.StartSignIn(ctx, request)
+	if err != nil {
+		return err
+	}
+	terminal := &signInTerminal{c: c, app: a, open: open}
+	if state, err = terminal.follow(ctx, state); err != nil {
+		return err
+	}
+	return c.show(state, func() {
+		c.printf("%s Signed in to %s%s. Its models are %s/<model>.\n", c.paint(green, "✓"), state.Name, asAccount(*state.Account, state.Provider), state.Provider)
+		c.warnIfAny(state.Warning)
+	})
+}
+
+func signOut(ctx context.Context, c *CLI, a *app.App, provider, account string) error {
+	accounts, err := a.Plugins.SignOut(ctx, provider, account)
+	for _, account := range accounts {
+		c.printf("Signed out of %s%s.\n", provider, asAccount(account, provider))
+	}
+	if err == nil && len(accounts) == 0 {
+		c.printf("Nobody is signed in to %s.\n", provider)
+	}
+	return err
 }
 
 func asAccount(account host.Account, provider string) string {
@@ -208,14 +229,7 @@ func pluginLogoutCommand(c *CLI) *cobra.Command {
 		Args:              cobra.RangeArgs(1, 2),
 		ValidArgsFunction: c.complete(pluginProviderIDs),
 		RunE: c.runNamingUses(func(ctx context.Context, a *app.App, args []string) error {
-			accounts, err := a.Plugins.SignOut(ctx, args[0], strings.Join(args[1:], ""))
-			for _, account := range accounts {
-				c.printf("Signed out of %s%s.\n", args[0], asAccount(account, args[0]))
-			}
-			if err == nil && len(accounts) == 0 {
-				c.printf("Nobody is signed in to %s.\n", args[0])
-			}
-			return err
+			return signOut(ctx, c, a, args[0], strings.Join(args[1:], ""))
 		}),
 	}
 }

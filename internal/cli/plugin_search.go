@@ -60,7 +60,7 @@ func pluginInfoCommand(c *CLI) *cobra.Command {
 		Use:   "info <name or spec>",
 		Short: "Show a plugin's description and README, without installing it",
 		Example: `  magpie plugin info model-map
-  magpie plugin info opencode-gemini-auth`,
+  magpie plugin info opencode-copilot-auth`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: c.complete(pluginNames),
 		RunE: c.run(func(ctx context.Context, a *app.App, args []string) error {

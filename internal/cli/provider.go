@@ -59,7 +59,7 @@ func listProviders(ctx context.Context, c *CLI, a *app.App) error {
 	}
 	return c.show(providers, func() {
 		if len(providers) == 0 {
-			c.notef("No provider yet. Add one with `magpie provider add <preset>`; `magpie presets` lists them.\n")
+			c.notef("No provider yet. Add one with `magpie provider add <preset>`; `magpie presets` lists them.\n`magpie import` brings in those that your agents have.\n")
 			return
 		}
 		t := c.table("PROVIDER", "NAME", "APIS", "MODELS>", "ACCOUNTS>", "STATE")
@@ -75,7 +75,7 @@ func listProviders(ctx context.Context, c *CLI, a *app.App) error {
 
 func providerState(c *CLI, p *providers.Info) string {
 	switch {
-	case !p.Off && len(p.Accounts) == 0 && p.Plugin != "":
+	case !p.Off && len(p.Accounts) == 0 && p.SignsIn:
 		return c.paintHealth(p.Health, "not signed in")
 	case !p.Off && len(p.Accounts) == 0:
 		return c.paintHealth(p.Health, "no key")

@@ -62,6 +62,9 @@ func printQuota(c *CLI, q *usage.AccountQuota) {
 	if !q.Error.IsZero() {
 		c.printf("  %s\n", c.paint(red, q.Error.Text))
 	}
+	if q.NotKnown() {
+		c.printf("  allowance not known\n")
+	}
 	t := c.table()
 	for _, w := range q.Windows {
 		amount, resets := w.Display, ""

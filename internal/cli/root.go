@@ -19,6 +19,8 @@ func (c *CLI) newRoot() *cobra.Command {
 		Short: "Use any model, on any account, from any coding agent",
 		Example: `  magpie                                  open the window
   magpie demo                             see it work, with no key
+  magpie import                           bring in the keys that other programs have
+  magpie login chatgpt                    use a plan that you pay for
   magpie provider add deepseek            add a provider
   magpie claude deepseek/<model>          put Claude Code on one of its models
   magpie serve                            run the gateway`,

@@ -17,6 +17,9 @@ func addCommands(c *CLI, root *cobra.Command) {
 		envCommand(c),
 	)
 	section(root, "Providers and models",
+		importCommand(c),
+		loginCommand(c),
+		logoutCommand(c),
 		presetsCommand(c),
 		providersCommand(c),
 		providerTree(c),
@@ -43,6 +46,7 @@ func addCommands(c *CLI, root *cobra.Command) {
 		tree(quotaCommand(c), quotaWaitCommand(c)),
 	)
 	section(root, "Debug",
+		statuslineCommand(c),
 		whyCommand(c),
 		tree(captureCommand(c), captureOnCommand(c), captureOffCommand(c), captureClearCommand(c)),
 		replayCommand(c),
@@ -56,6 +60,7 @@ func addCommands(c *CLI, root *cobra.Command) {
 	)
 	root.AddCommand(
 		tree(settingsCommand(c), settingsGetCommand(c), settingsSetCommand(c), settingsResetCommand(c)),
+		exportCommand(c),
 		doctorCommand(c),
 		versionCommand(c),
 		runGatewayCommand(c),

@@ -49,6 +49,9 @@ func usageCommand(c *CLI) *cobra.Command {
 				return err
 			}
 			c.warnIfAny(summary.Problem)
+			for _, substitute := range a.Usage.Substitutes(ctx, q) {
+				c.warnIfAny(substitute)
+			}
 			return c.show(summary, func() { printUsage(c, summary, periodTitle(&q, summary)) })
 		}),
 	})

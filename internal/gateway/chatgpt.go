@@ -6,37 +6,39 @@ import (
 	"strings"
 	"time"
 
+	"magpie/internal/ownlogin"
 	"magpie/internal/provider"
 	"magpie/internal/route"
 	"magpie/internal/wire"
 	"magpie/internal/wire/jsonx"
 )
 
-// hasChatGPTToken reports whether the caller is Codex with its own sign-in. That
-// token is a JWT, which no gateway key or placeholder is. It is never stored.
-func (c *call) hasChatGPTToken() bool {
-	token, bearer := strings.CutPrefix(c.header("Authorization"), "Bearer eyJ")
-	return bearer && c.caller.KeyID == "" && c.dialect.Style().API == wire.Responses && strings.Count(token, ".") == 2 &&
-		(strings.HasPrefix(strings.ToLower(c.header("Originator")), "codex") || strings.HasPrefix(c.header("User-Agent"), "codex"))
+// ownLogin is the agent whose own sign-in the owner's caller sent, or "".
+func (c *call) ownLogin() string {
+	if c.caller.KeyID != "" {
+		return ""
+	}
+	return ownlogin.Agent(c.dialect.Style().API, c.http.Header)
 }
 
-// chatGPTModel sends a bare id from Codex's own picker to its own plan.
-func (c *call) chatGPTModel(name string) string {
-	if strings.Contains(name, "/") || !c.hasChatGPTToken() {
+// planModel sends a bare id from an agent's own picker to its own plan.
+func (c *call) planModel(name, agent string) string {
+	if agent == "" || strings.Contains(name, "/") {
 		return name
 	}
 	if listing, err := c.snapshot.Table.Describe(name); err == nil && listing.Provider == nil { // a group
 		return name
 	}
-	if p := c.chatGPTProvider(); p != nil && p.Model(name) != nil {
+	if p := c.planProvider(agent); p != nil && p.Model(name) != nil {
 		return p.ID + "/" + name
 	}
 	return name
 }
 
-func (c *call) chatGPTProvider() *provider.Provider {
+// planProvider forwards that agent's sign-in. It is nil unless the caller sent it.
+func (c *call) planProvider(agent string) *provider.Provider {
 	for _, p := range c.snapshot.Table.Providers() {
-		if p.ForwardsToken && !p.Off && len(p.Accounts) > 0 {
+		if p.TokenAgent() == agent && !p.Off && len(p.Accounts) > 0 && c.ownLogin() == agent {
 			return p
 		}
 	}
@@ -49,8 +51,8 @@ func (g *Gateway) relayChatGPTModels(w http.ResponseWriter, r *http.Request) boo
 	c := g.newCall(w, r, wire.Responses, "")
 	c.caller = CallerFrom(r.Context())
 	version := r.URL.Query().Get("client_version")
-	p := c.chatGPTProvider()
-	if version == "" || p == nil || !c.hasChatGPTToken() {
+	p := c.planProvider(ownlogin.Codex)
+	if version == "" || p == nil {
 		return false
 	}
 	c.visit.open(c.ctx, g, c.snapshot, c.caller) // for the reply; the request has been let in already
@@ -92,8 +94,8 @@ func (c *call) relayToChatGPT(pickModel func(*provider.Provider) *provider.Model
 		return err
 	}
 	path := strings.TrimPrefix(c.http.URL.Path, "/v1")
-	p := c.chatGPTProvider()
-	if p == nil || !c.hasChatGPTToken() {
+	p := c.planProvider(ownlogin.Codex)
+	if p == nil {
 		return wire.Errorf(http.StatusNotFound, wire.FaultRequest,
 			"magpie serves %s only to Codex, signed in to ChatGPT, and only with the chatgpt provider added", path)
 	}
@@ -128,8 +130,4 @@ func chatGPTProse(body jsonx.Value) func(visit func(wire.Prose)) {
 			wire.ProseIn(body.Get(member))(visit)
 		}
 	}
-}
-
-func errNoChatGPTToken(p *provider.Provider) *wire.Error {
-	return wire.Errorf(http.StatusForbidden, wire.FaultAuth, "%s serves only Codex, signed in to ChatGPT with its own token", p.ID)
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"magpie/internal/ownlogin"
 	"magpie/internal/wire"
 	"magpie/internal/wire/fit"
 )
@@ -22,9 +23,6 @@ var (
 // relayedHeaders go from an agent to a vendor of its own API. An allow-list
 // keeps credentials, cookies and hop-by-hop headers from ever following.
 var relayedHeaders = []string{"Openai-Beta", "X-App", "X-Claude-Code-Session-Id", "Session-Id", "X-Session-Affinity", "X-Opencode-Session"}
-
-// chatGPTHeaders are the starts of those that go with Codex's own token.
-var chatGPTHeaders = []string{"Authorization", "Chatgpt-", "Originator", "Version", "Thread-Id", "X-Codex-", "X-Openai-", "X-Oai-", "X-Client-Request-Id"}
 
 // vendorHeaders are the starts of those that come back from a vendor of the
 // agent's own API.
@@ -43,26 +41,28 @@ func (c *call) upstreamHeader(t *try, api wire.API) http.Header {
 			header["User-Agent"] = magpieName
 		}
 	}
+	login := c.ownLogin()
+	forwards := login != "" && login == t.Provider.TokenAgent()
 	if api == c.dialect.Style().API {
 		for name, values := range c.http.Header {
-			if strings.HasPrefix(name, "Anthropic-") || slices.Contains(relayedHeaders, name) ||
-				(t.Provider.ForwardsToken && startsWithAny(name, chatGPTHeaders)) {
+			if strings.HasPrefix(name, "Anthropic-") || slices.Contains(relayedHeaders, name) || (forwards && ownlogin.Forwards(login, name)) {
 				header[name] = values
 			}
 		}
 	}
 	if t.fitted != nil && len(t.fitted.Betas)+len(t.fitted.DroppedBetas) > 0 {
-		fitBetas(header, t.fitted)
+		editBetas(header, t.fitted.Betas, func(beta string) bool { return slices.Contains(t.fitted.DroppedBetas, beta) })
+	}
+	if login == ownlogin.Claude && !forwards {
+		editBetas(header, nil, func(beta string) bool { return strings.HasPrefix(beta, ownlogin.ClaudeBeta) })
 	}
 	return header
 }
 
-func fitBetas(header http.Header, fitted *fit.Fitted) {
+func editBetas(header http.Header, added []string, dropped func(beta string) bool) {
 	betas := fit.SplitBetas(strings.Join(header["Anthropic-Beta"], ","))
-	betas = slices.DeleteFunc(betas, func(beta string) bool {
-		return slices.Contains(fitted.DroppedBetas, beta) || slices.Contains(fitted.Betas, beta)
-	})
-	betas = append(betas, fitted.Betas...)
+	betas = slices.DeleteFunc(betas, func(beta string) bool { return dropped(beta) || slices.Contains(added, beta) })
+	betas = append(betas, added...)
 	header.Del("Anthropic-Beta")
 	if len(betas) > 0 {
 		header.Set("Anthropic-Beta", strings.Join(betas, ","))

@@ -128,9 +128,9 @@ func (c *call) makePlan(asked *route.Request) *wire.Error {
 	asked.Agent = c.caller.Agent
 	asked.Conversation = c.conversation
 	asked.Subagent = c.subagent
-	asked.Model = c.chatGPTModel(asked.Model)
+	asked.OwnToken = c.ownLogin()
+	asked.Model = c.planModel(asked.Model, asked.OwnToken)
 	asked.Account = c.header("X-Magpie-Account")
-	asked.OwnToken = c.hasChatGPTToken()
 	choice := c.snapshot.Agents[c.caller.Agent]
 	if c.caller.Connected {
 		asked.AgentModel = cmp.Or(c.header("X-Magpie-Agent-Model"), choice.Model)

@@ -8,6 +8,7 @@ import (
 	"magpie/internal/capture"
 	"magpie/internal/ledger"
 	"magpie/internal/lessons"
+	"magpie/internal/ownlogin"
 	"magpie/internal/prompts"
 	"magpie/internal/route"
 	"magpie/internal/wire"
@@ -93,8 +94,8 @@ func (c *call) lastTry() *ledger.Try { return &c.row.Why.Tries[len(c.row.Why.Tri
 
 // withinLimits makes the attempt once the caller's and the seat's limits allow it.
 func (c *call) withinLimits(t *try, attempt func(*try) *wire.Error) (err *wire.Error) {
-	if t.Provider.ForwardsToken && !c.hasChatGPTToken() {
-		return t.skip("the caller is not Codex signed in to ChatGPT", errNoChatGPTToken(t.Provider))
+	if agent := t.Provider.TokenAgent(); agent != "" && agent != c.ownLogin() {
+		return t.skip("the caller is not "+agent+" on its own sign-in", ownlogin.Refusal(t.Provider.ID, agent))
 	}
 	if refusal := c.reserve(t); refusal != nil {
 		return refusal

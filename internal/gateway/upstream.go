@@ -74,12 +74,14 @@ func (c *call) send(t *try, api wire.API, to url.URL, body *buffer) (*upstream, 
 	}
 	u.response = response
 	u.body = response.Body
-	if response.StatusCode/100 != 2 {
+	t.Hear(response.Header)
+	refused := response.StatusCode/100 != 2
+	if api == c.dialect.Style().API && (!refused || t.Provider.ForwardsToken) { // an agent reads its own plan's limits from a refusal
+		c.out.setVendorHeader(response.Header)
+	}
+	if refused {
 		defer u.close()
 		return nil, u.refusal()
-	}
-	if api == c.dialect.Style().API {
-		c.out.setVendorHeader(response.Header)
 	}
 	return u, nil
 }

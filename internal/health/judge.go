@@ -19,15 +19,18 @@ type Judge struct {
 
 // Caller narrows the seats that count. The zero Caller is the owner's own program.
 type Caller struct {
-	OwnToken bool         // it can use a provider that forwards the caller's sign-in
-	Permit   route.Permit // nil allows everything
+	Agent  string       // its id, for a provider that forwards one agent's own sign-in; or AnyAgent
+	Permit route.Permit // nil allows everything
 }
 
+// AnyAgent stands for whichever agent a provider serves.
+const AnyAgent = "*"
+
 // anyCaller is for what is judged apart from who will ask.
-var anyCaller = Caller{OwnToken: true}
+var anyCaller = Caller{Agent: AnyAgent}
 
 func (c Caller) mayUse(seat route.Seat) bool {
-	if seat.Provider.ForwardsToken && !c.OwnToken {
+	if seat.Provider.ForwardsToken && c.Agent != AnyAgent && c.Agent != seat.Provider.TokenAgent() {
 		return false
 	}
 	return c.Permit == nil || c.Permit.Account(seat.Provider.ID, seat.Account.ID, seat.Account.Name)
@@ -70,7 +73,7 @@ func (j Judge) Provider(p *provider.Provider) Report {
 // accounts judges a provider's accounts together.
 func (j Judge) accounts(p *provider.Provider) Report {
 	switch {
-	case len(p.Accounts) == 0 && p.Plugin != "":
+	case len(p.Accounts) == 0 && p.HasSignIns():
 		return Report{Problem, problem.Say("health.signedOut", "nobody is signed in to %s", p.ID), Fix{SignIn, p.ID}}
 	case len(p.Accounts) == 0:
 		return Report{Problem, problem.Say("health.noKey", "%s has no key", p.ID), Fix{AddKey, p.ID}}

@@ -40,7 +40,7 @@ func (e Evidence) Troubles(providers []*provider.Provider) Troubles {
 }
 
 func (e Evidence) account(p *provider.Provider, a *provider.Account) Report {
-	if record := e.Records.Find(p.ID); record != nil && p.Plugin == "" {
+	if record := e.Records.Find(p.ID); record != nil && !p.HasSignIns() {
 		if report := e.key(record, p, a); report.Level != OK {
 			return report
 		}

@@ -2,6 +2,7 @@ package node
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 
 	"magpie/internal/access"
@@ -91,6 +92,7 @@ func (n *Node) RosterWith(plugins []*plugin.Installed) Roster {
 			}
 		}
 		loaded[key] = module
+		r.Agents = slices.DeleteFunc(r.Agents, func(d *agent.Descriptor) bool { return d.Yields && d.ID == module.ID })
 		if first := r.Find(module.ID); first != nil {
 			r.Failed[p.Spec] = problem.New("plugin.agentTwice", "the plugin %s already gives the agent %s", first.Plugin, first.ID)
 		} else {

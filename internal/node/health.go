@@ -65,7 +65,7 @@ func (n *Node) noteRefusals(s *Snapshot, row *ledger.Row) {
 // keyBehind finds the account of a try, unless its credential is a plugin's or the caller's.
 func (s *Snapshot) keyBehind(try *ledger.Try) (record *provider.Config, accountID string) {
 	p := s.Provider(try.Provider)
-	if p == nil || p.Plugin != "" || p.ForwardsToken {
+	if p == nil || p.HasSignIns() || p.ForwardsToken {
 		return nil, ""
 	}
 	for _, a := range p.Accounts {

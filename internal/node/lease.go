@@ -41,7 +41,7 @@ func (n *Node) LeaseGateway(ctx context.Context) (url string, release func(conte
 	release = func(ctx context.Context) error { return errors.Join(lease.Unlock(), n.stopUnusedGateway(ctx)) }
 	status, err := n.Status(ctx)
 	if err == nil && !status.Running {
-		status, err = n.spawnGateway(ctx)
+		status, err = n.spawnGateway(ctx, RunGatewayCommand, runGatewayLog)
 	}
 	if err != nil {
 		return "", nil, errors.Join(err, lease.Unlock())
@@ -49,17 +49,29 @@ func (n *Node) LeaseGateway(ctx context.Context) (url string, release func(conte
 	return status.URL, release, nil
 }
 
-func (n *Node) spawnGateway(ctx context.Context) (Status, error) {
+// BackgroundLog is the log of a gateway that StartInBackground started.
+const BackgroundLog = "gateway.log"
+
+// StartInBackground starts a gateway that outlasts this process and its terminal, and waits until it answers.
+func (n *Node) StartInBackground(ctx context.Context) error {
+	if err := n.makeStateWritable(); err != nil {
+		return err
+	}
+	_, err := n.spawnGateway(ctx, "serve", BackgroundLog)
+	return err
+}
+
+func (n *Node) spawnGateway(ctx context.Context, command, logName string) (Status, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return Status{}, err
 	}
-	log, err := os.OpenFile(n.Dir.StatePath(runGatewayLog), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
+	log, err := os.OpenFile(n.Dir.StatePath(logName), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
 	if err != nil {
 		return Status{}, err
 	}
 	defer log.Close()
-	cmd := exec.CommandContext(context.WithoutCancel(ctx), self, RunGatewayCommand)
+	cmd := exec.CommandContext(context.WithoutCancel(ctx), self, command)
 	cmd.Dir = n.Dir.Path()
 	cmd.Env = append(os.Environ(), "MAGPIE_HOME="+n.Dir.Path())
 	cmd.Stderr = log

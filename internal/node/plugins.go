@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -21,6 +22,7 @@ func (n *Node) newHost() *host.Host {
 		CacheHome: n.CacheHome,
 		Log:       n.Log,
 		Bun:       n.Bun,
+		Transport: func(proxy string) http.RoundTripper { return n.Connections.Via(proxy) },
 		Catalog:   func(id string) *catalog.Provider { return catalog.Open(n.CacheHome).Provider(id) },
 	})
 }
@@ -118,7 +120,7 @@ func (s *Snapshot) watchLocalPlugins() {
 // followPluginAccounts tells the router of sign-ins that were removed or mended.
 func (n *Node) followPluginAccounts(last, next *Snapshot) {
 	for _, p := range last.Providers {
-		if p.Plugin != "" {
+		if p.HasSignIns() {
 			n.Router.Reconsider(p, next.Provider(p.ID))
 		}
 	}

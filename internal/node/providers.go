@@ -1,6 +1,7 @@
 package node
 
 import (
+	"magpie/internal/allowance"
 	"magpie/internal/catalog"
 	"magpie/internal/provider"
 	"magpie/internal/settings"
@@ -20,6 +21,8 @@ func (n *Node) ProviderBuilder(values settings.Values) *provider.Builder {
 		Proxy:       settings.Proxy.Of(values),
 		Lists:       lists,
 		Listed:      n.noteListing,
+		Meter:       allowance.MeterOf,
+		SignIns:     n.chatGPTSignIns,
 	}
 }
 
@@ -36,4 +39,12 @@ func (n *Node) buildProviders(s *Snapshot) (err error) {
 		}
 	}
 	return nil
+}
+
+func (n *Node) chatGPTSignIns() []provider.SignIn {
+	signIns, err := n.Host.ChatGPTSignIns()
+	if err != nil { // the other providers can still serve
+		n.Log.Warn("the sign-ins to ChatGPT cannot be read", "error", err)
+	}
+	return signIns
 }

@@ -17,6 +17,7 @@ import (
 const (
 	File           = "plugins.json"
 	ProjectsFolder = "plugins"
+	PlansFolder    = "plans" // the plugins that magpie writes for signing in to a plan
 )
 
 // Document is plugins.json.

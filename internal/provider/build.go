@@ -20,6 +20,10 @@ type Builder struct {
 	Lists       Lists
 	// Listed, if set, is told how each account fared when it asked for the model list.
 	Listed func(c *Config, accountID string, err error)
+
+	// Either may be nil.
+	Meter   func(*Config) *Meter
+	SignIns func() []SignIn // of a provider that SignsIn
 }
 
 // keylessID names the account that is not a key.
@@ -30,7 +34,7 @@ func (b *Builder) Build(c *Config) *Provider {
 	preset := c.preset()
 	p := &Provider{
 		ID: c.ID, Name: cmp.Or(preset.Name, c.ID), Preset: c.Preset, Icon: c.Preset,
-		Searches: preset.Searches, ForwardsToken: preset.Auth == catalog.AuthCaller,
+		Searches: preset.Searches, ForwardsToken: preset.Auth == catalog.AuthCaller, SignsIn: c.SignsIn(),
 	}
 	var apis []wire.API
 	endpoints := b.transport(c, Key{}).endpoints
@@ -45,6 +49,9 @@ func (b *Builder) Build(c *Config) *Provider {
 		p.Accounts = append(p.Accounts, b.account(c, key))
 	}
 	b.addModels(p, c, apis)
+	if p.SignsIn {
+		b.addSignIns(p, c)
+	}
 	return c.Apply(p)
 }
 
@@ -52,7 +59,7 @@ func (b *Builder) Build(c *Config) *Provider {
 // credentials, or for the one account of a provider that needs no key.
 func (c *Config) accountKeys() []Key {
 	keys := c.AllKeys()
-	if c.Credentials != "" || (len(keys) == 0 && !c.NeedsKey()) {
+	if c.Credentials != "" || (len(keys) == 0 && !c.NeedsKey() && !c.SignsIn()) {
 		keys = append(keys, Key{})
 	}
 	return keys
@@ -63,18 +70,29 @@ func (b *Builder) account(c *Config, key Key) *Account {
 	transport := b.transport(c, key)
 	a := &Account{
 		ID: id, Name: name, Off: key.Off, Weight: key.Weight, Only: key.Protocol,
-		Transport: transport, Quota: transport.balanceReader(c),
+		Transport: transport,
 	}
 	if key.Key != "" {
 		a.MaskedKey = key.Masked()
 	}
 	if transport.auth == catalog.AuthCaller {
-		reporting := &reportingTransport{keyTransport: transport}
 		a.Subscription = true
-		a.Transport = reporting
-		a.TakeReport = reporting.takeReport
+		a.Learns = true
 	}
+	b.addMeter(a, c, transport)
 	return a
+}
+
+// addMeter lets the account's balance be read, or else its allowance.
+func (b *Builder) addMeter(a *Account, c *Config, transport *keyTransport) {
+	a.Quota = transport.balanceReader(c)
+	if a.Quota != nil || b.Meter == nil {
+		return
+	}
+	if meter := b.Meter(c); meter != nil {
+		a.Quota = transport.meterReader(meter)
+		a.Metered = meter.Plan
+	}
 }
 
 // identity is the id and name of the key's account.
@@ -88,6 +106,10 @@ func (k Key) identity() (id, name string) {
 
 func (b *Builder) transport(c *Config, key Key) *keyTransport {
 	id, name := key.identity()
+	return b.accountTransport(c, key, id, name)
+}
+
+func (b *Builder) accountTransport(c *Config, key Key, id, name string) *keyTransport {
 	proxy := cmp.Or(c.ProxyFor(id, name), b.Proxy)
 	preset := c.preset()
 	pool := b.Connections.Via(proxy)

@@ -89,9 +89,12 @@ func (c *Config) checkAddresses(check func(string, error)) {
 		check(string(api), err)
 		preset := c.preset()
 		moved := base != *baseOf(&preset.Bases, api)
-		if err == nil && preset.Auth == catalog.AuthCaller && moved && !isLoopback(u.Hostname()) {
+		if err == nil && preset.CarriesSignIn() && moved && !isLoopback(u.Hostname()) {
 			check(string(api), problem.New("provider.forwardsOnly", "a forwarded sign-in goes only to its own vendor, or to this machine"))
 		}
+	}
+	if c.SignsIn() && c.BalanceURL != "" {
+		check("balanceURL", problem.New("provider.forwardsOnly", "a forwarded sign-in goes only to its own vendor, or to this machine"))
 	}
 	if c.BalanceURL != "" && c.BalancePath == "" {
 		check("balancePath", problem.New("provider.balancePath", "say where the amount is in the reply, such as data.balance"))
@@ -107,6 +110,9 @@ func (c *Config) checkKeys(check func(string, error)) {
 		check("protocol", c.checkAPI(key.Protocol))
 		if c.preset().Auth == catalog.AuthCaller {
 			check("key", problem.New("provider.takesNoKey", "%s takes no key: it forwards the agent's own sign-in", c.Preset))
+		}
+		if c.SignsIn() {
+			check("key", problem.New("provider.signsIn", "%s takes no key; `magpie login %[1]s` adds an account", c.ID))
 		}
 		if secrets[key.Key] {
 			check("key", problem.New("provider.keyTwice", "the provider has that key already"))

@@ -144,10 +144,26 @@ func (v *Vault) Keep(providerID, secret string) (string, error) {
 		return "", err
 	}
 	entry := providerID + madeMark + strings.ToLower(rand.Text()[:10])
-	if err := keyring.Set(keychainService, entry, secret); err != nil {
-		return "", problem.New("apiKey.keychainWrite", "the OS keychain did not take it (env:NAME also keeps a key out of the config folder): %w", err)
+	if err := v.KeepAt(entry, secret); err != nil {
+		return "", err
 	}
 	return keychainPrefix + entry, nil
+}
+
+// KeepAt puts a secret in a given entry of the OS keychain.
+func (v *Vault) KeepAt(entry, secret string) error {
+	if err := keyring.Set(keychainService, entry, secret); err != nil {
+		return problem.New("apiKey.keychainWrite", "the OS keychain did not take it (env:NAME also keeps a key out of the config folder): %w", err)
+	}
+	return nil
+}
+
+// KeychainEntry names the entry that holds the key's secret, or is empty if none does.
+func (k Key) KeychainEntry(providerID string) string {
+	if !k.inKeychain() {
+		return ""
+	}
+	return keychainEntry(providerID, k)
 }
 
 // Discard deletes the keychain entry that Keep made for k, if there is one.

@@ -27,6 +27,8 @@ type List struct {
 	Source  string        `json:"source"` // a fingerprint of the addresses that it came from
 	Fetched time.Time     `json:"fetched"`
 	Models  []ListedModel `json:"models"`
+	// Accounts has the ids that each sign-in was offered.
+	Accounts map[string][]string `json:"accounts,omitempty"`
 }
 
 // Of returns c's list, or the zero List if c's addresses have changed since.
@@ -76,7 +78,7 @@ func (c *Config) formerListSources() (sources []string) {
 func (c *Config) HasList() bool {
 	preset := c.preset()
 	noList := preset.NoList || preset.Regions[c.Region].NoList
-	return !c.Plugin && (c.ModelsURL != "" || !noList) && len(c.accountKeys()) > 0
+	return !c.Plugin && (c.ModelsURL != "" || !noList) && (len(c.accountKeys()) > 0 || c.SignsIn())
 }
 
 // NeedsList reports whether magpie should get the list without being told to: for
@@ -106,6 +108,9 @@ const maxListPages = 20
 // FetchList asks the vendor for its models, with each enabled account in turn
 // until one is answered.
 func (b *Builder) FetchList(ctx context.Context, c *Config) (List, error) {
+	if c.SignsIn() {
+		return b.fetchSignInLists(ctx, c)
+	}
 	keys := slices.DeleteFunc(c.accountKeys(), func(k Key) bool { return k.Off })
 	if len(keys) == 0 {
 		keys = []Key{{}}

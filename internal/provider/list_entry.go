@@ -44,7 +44,7 @@ func readListEntry(entry any) ListedModel {
 		return ListedModel{ID: id}
 	}
 	m := ListedModel{
-		ID:      strings.TrimPrefix(firstOf[string](entry, "id", "key", "name"), "models/"),
+		ID:      strings.TrimPrefix(firstOf[string](entry, "id", "key", "slug", "name"), "models/"),
 		Name:    strings.TrimPrefix(firstOf[string](entry, "display_name", "displayName", "name"), "models/"),
 		Context: cmp.Or(tokensAt(entry, contextPaths...), contextArgument(entry)),
 		Trained: tokensAt(entry, trainedPaths...),
@@ -123,6 +123,8 @@ func readImages(entry any) *bool {
 func readNoChat(entry any) bool {
 	const methods = "supportedGenerationMethods"
 	switch {
+	case Dig(entry, "slug") != nil && Dig(entry, "id") == nil: // a ChatGPT plan's, which has some that are not for pickers
+		return Dig(entry, "visibility") != nil && Dig(entry, "visibility") != "list"
 	case Dig(entry, methods) != nil:
 		return !holdsAny(entry, methods, "generateContent")
 	case holdsAny(entry, "capabilities", "embedding"):

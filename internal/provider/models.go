@@ -123,7 +123,7 @@ func (d *describer) describe(id string) *Model {
 		m.takeFromCatalog(entry)
 	}
 	m.takeFromList(d.listed[m.WireID])
-	if d.preset.Local && !d.preset.Paid.Match(m.WireID) {
+	if d.preset.Prepaid || (d.preset.Local && !d.preset.Paid.Match(m.WireID)) {
 		m.Price = &catalog.Price{}
 	}
 	// A plan's models are priced at zero too, and those are not free.

@@ -54,6 +54,7 @@ type Provider struct {
 	// ForwardsToken marks a provider with no credential of its own: the
 	// gateway gives it the caller's Authorization header, or skips it.
 	ForwardsToken bool
+	SignsIn       bool // its accounts are sign-ins that magpie made with no plugin
 
 	indexOnce sync.Once
 	index     map[string]*Model
@@ -162,9 +163,10 @@ type Account struct {
 	Transport http.RoundTripper
 	// Quota reads the account's allowance. It is nil if there is none to read.
 	Quota func(context.Context) (*Quota, error)
-	// TakeReport gives the allowance that a reply has told since the last call,
-	// or nil. It is itself nil unless the vendor tells it that way.
-	TakeReport func() *Quota
+	// Metered says that Quota tells of a plan, though the account is a key.
+	Metered bool
+	// Learns says that only its replies can tell its allowance.
+	Learns bool
 }
 
 // Call tells an account's Transport what a request is for.

@@ -86,7 +86,8 @@ func TestEveryPresetIsSound(t *testing.T) {
 			t.Errorf("%s: %v", preset.ID, err)
 		}
 		p := b.Build(c)
-		if len(p.Model("unheard-of").APIs) == 0 || p.Host == "" || preset.NeedsKey() != (len(p.Accounts) == 0) {
+		needsAccount := preset.NeedsKey() || p.SignsIn
+		if len(p.Model("unheard-of").APIs) == 0 || p.Host == "" || needsAccount != (len(p.Accounts) == 0) {
 			t.Errorf("%s: got %+v", preset.ID, p)
 		}
 	}

@@ -52,3 +52,19 @@ func MaskProxy(value string) string {
 	}
 	return secret.Address(value)
 }
+
+// ProxyEnv gives a program that magpie runs, such as Bun or git, the proxy of the settings.
+func ProxyEnv(setting string) []string {
+	proxy := ProxyURL(setting)
+	switch proxy {
+	case "":
+		return nil
+	case Direct:
+		proxy = ""
+	}
+	env := []string{"NO_PROXY=localhost,127.0.0.1,::1", "no_proxy=localhost,127.0.0.1,::1"}
+	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"} {
+		env = append(env, name+"="+proxy)
+	}
+	return env
+}

@@ -56,6 +56,9 @@ func (t *keyTransport) secrets() (secrets []string) {
 	if key := t.credential.Load(); key != nil && len(key.secret) >= minHiddenKey {
 		secrets = append(secrets, key.secret)
 	}
+	if t.signer != nil {
+		secrets = append(secrets, t.signer.Secrets()...)
+	}
 	if t.cloud != nil {
 		secrets = append(secrets, t.cloud.Secrets()...)
 	}

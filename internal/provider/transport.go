@@ -13,8 +13,8 @@ import (
 	"magpie/internal/wire"
 )
 
-// keyTransport is the Transport of an account that is a key or a cloud's
-// credentials, or that needs neither.
+// keyTransport is the Transport of an account that is a key, a cloud's
+// credentials or a sign-in of magpie's own, or that needs none of them.
 type keyTransport struct {
 	providerID string
 	endpoints  map[wire.API]endpoint
@@ -24,6 +24,7 @@ type keyTransport struct {
 
 	modelEndpoints map[string]endpoint // by Model.Base
 	sessionHeader  string
+	signer         Signer        // nil unless the account is a sign-in
 	cloud          *cloud.Signer // nil unless the cloud's credentials are used
 
 	reveal     func() (string, error) // nil without a key
@@ -112,7 +113,7 @@ func (t *keyTransport) send(req *http.Request, api wire.API, pool http.RoundTrip
 			return refuse(req, err)
 		}
 	}
-	resp, err := pool.RoundTrip(req)
+	resp, err := t.deliver(req, pool)
 	if err != nil || resp.StatusCode < http.StatusMultipleChoices {
 		return resp, err
 	}
@@ -121,6 +122,13 @@ func (t *keyTransport) send(req *http.Request, api wire.API, pool http.RoundTrip
 		t.cloud.Refused(api)
 	}
 	return resp, nil
+}
+
+func (t *keyTransport) deliver(req *http.Request, pool http.RoundTripper) (*http.Response, error) {
+	if t.signer != nil {
+		return t.signer.Send(req, pool)
+	}
+	return pool.RoundTrip(req)
 }
 
 func (t *keyTransport) key() (*credential, error) {

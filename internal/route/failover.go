@@ -49,7 +49,7 @@ func (s *seatState) resting(now instant) *rest {
 // Failed records a try that failed. It says whether another seat could do
 // better, and how long this one now rests.
 func (r *Router) Failed(seat *Seat, err *wire.Error) (next bool, pause time.Duration) {
-	seat.learnFromReply()
+	seat.markTried()
 	switch err.Fault {
 	case wire.FaultRequest, wire.FaultOverflow, wire.FaultCanceled:
 		return false, 0
@@ -141,13 +141,14 @@ func restFor(err *wire.Error, seat *seatState, strikes int, now instant) time.Du
 
 // Served records a reply: the seat is well again, and has the conversation.
 func (r *Router) Served(plan *Plan, seat *Seat, outcome Outcome) {
-	seat.learnFromReply()
+	seat.markTried()
 	now := clock()
 	state := seat.state
 	endRest(&state.rest, seat.started)
 	endRest(&state.account.rest, seat.started)
 	state.account.lastServed.Store(int64(now))
 	state.measure(&outcome, now)
+	plan.noteMove(seat, now)
 	if plan.conversation != (conversationKey{}) {
 		r.conversations.bind(plan, seat, outcome.Usage, now)
 	}

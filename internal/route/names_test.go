@@ -170,14 +170,16 @@ func TestGroupsThatDoubleAtEachLevelAreRefused(t *testing.T) {
 
 func TestASeatThatTheCallerCannotUseIsNotCountedOn(t *testing.T) {
 	plan, signIn := vendor("c", "m", "c1"), vendor("a", "m", "a1")
-	plan.ForwardsToken, plan.Accounts[0].TakeReport = true, func() *provider.Quota { return nil }
+	plan.Preset = "chatgpt"
+	plan.ForwardsToken, plan.Accounts[0].Learns = true, true
 	groups := []Group{{ID: "g", Members: []string{"a/m", "c/m"}}}
 	r := newRig(t, groups, signIn, plan)
-	r.expect(Request{Model: "g", OwnToken: true}, "c1 a1")
+	r.expect(Request{Model: "g", OwnToken: "codex"}, "c1 a1")
+	r.expect(Request{Model: "g", OwnToken: "claude"}, "a1 c1")
 	r.expect(Request{Model: "g"}, "a1 c1")
 
 	signIn.Accounts[0].Expired = true
 	r = newRig(t, groups, signIn, plan)
-	r.expect(Request{Model: "g", OwnToken: true}, "c1")
+	r.expect(Request{Model: "g", OwnToken: "codex"}, "c1")
 	r.expect(Request{Model: "g"}, "c1 a1")
 }

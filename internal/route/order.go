@@ -76,7 +76,7 @@ func (p *planner) addSeats(n *node) {
 		c.Current = current
 		c.gauge = g
 		c.price = s.price
-		c.Learns = s.account.TakeReport != nil
+		c.Learns = s.account.Learns
 		c.unread = c.Learns && !s.state.account.tried.Load() && p.canServe(c)
 		s.state.describeLoad(&c.Standing, p.now)
 		p.units = append(p.units, unit{start: len(p.line), end: len(p.line) + 1})

@@ -148,6 +148,7 @@ func (p *planner) fill(plan *Plan) *wire.Error {
 	plan.Seats[len(p.line)-1].FirstToken = 0
 	plan.choices = p.choices
 	p.remarkOnRules()
+	plan.home = p.home()
 	plan.Order = p.describeOrder()
 	return nil
 }
@@ -169,7 +170,8 @@ func (p *planner) dropRefused() {
 
 // canServe is false for a seat that the gateway will pass over for this caller.
 func (p *planner) canServe(c *candidate) bool {
-	return p.req.OwnToken || !c.slot.node.provider.ForwardsToken
+	served := c.slot.node.provider
+	return !served.ForwardsToken || p.req.OwnToken == served.TokenAgent()
 }
 
 // dropRepeats keeps the first place of a seat that several members lead to.

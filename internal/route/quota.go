@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	readingFresh     = time.Minute
-	firstReadingWait = 3 * time.Second
-	readingTimeout   = 30 * time.Second
+	readingFresh      = time.Minute
+	emptyReadingFresh = 30 * time.Minute // for an account that has no plan to tell of
+	firstReadingWait  = 3 * time.Second
+	readingTimeout    = 30 * time.Second
 )
 
 // Reading is the latest answer to the question of an account's allowance.
@@ -26,6 +27,13 @@ type Reading struct {
 	at instant // At, on the router's clock
 	// windows is what routing goes by: the last answer that was not an error.
 	windows *provider.Quota
+}
+
+func (r *Reading) freshFor() time.Duration {
+	if len(r.Windows) == 0 && r.Balance == "" && r.Error == "" {
+		return emptyReadingFresh
+	}
+	return readingFresh
 }
 
 // Exhausted reports whether the account can serve nothing: a window that counts
@@ -66,20 +74,16 @@ type refresh struct {
 // metered reports whether routing should read the account. A plain key may
 // have a balance to show, but it has no windows.
 func metered(p *provider.Provider, a *provider.Account) bool {
-	return a.Quota != nil && (a.Subscription || p.Plugin != "")
+	return a.Quota != nil && (a.Subscription || a.Metered || p.Plugin != "")
 }
 
 // Read returns the account's allowance, asking the vendor unless the last
-// reading is younger than maxAge. It is nil if there is none to read, or if
-// ctx ends before the first.
+// reading is younger than maxAge. It is nil if neither the vendor nor a reply
+// has told it, or if ctx ends before the first.
 func (r *Router) Read(ctx context.Context, p *provider.Provider, a *provider.Account, maxAge time.Duration) *Reading {
 	state := r.accountState(p, a)
-	switch {
-	case a.Quota != nil:
-	case a.TakeReport != nil:
+	if a.Quota == nil {
 		return state.reading.Load()
-	default:
-		return nil
 	}
 	if last := state.reading.Load(); last == nil || clock().sub(last.at) >= maxAge {
 		select {
@@ -98,7 +102,7 @@ func (r *Router) keepFresh(ctx context.Context, slots []*slot, now instant, wait
 		switch last := s.state.account.reading.Load(); {
 		case last == nil:
 			first = append(first, r.refresh(s.state.account, s.account))
-		case now.sub(last.at) > readingFresh:
+		case now.sub(last.at) > last.freshFor():
 			r.refresh(s.state.account, s.account)
 		}
 	}
@@ -131,23 +135,29 @@ func (r *Router) refresh(state *accountState, a *provider.Account) *refresh {
 		state.mu.Lock()
 		defer state.mu.Unlock()
 		state.refreshing = nil
-		state.learn(quota, err)
+		state.learnFromEndpoint(quota, err)
 	}()
 	return pending
 }
 
-// learnFromReply takes in the allowance that the seat's latest reply told.
-func (s *Seat) learnFromReply() {
-	if s.Account.TakeReport == nil {
-		return
+// markTried notes that a reply has had its chance to tell the seat's allowance.
+func (s *Seat) markTried() {
+	if s.Account.Learns {
+		s.state.account.tried.Store(true)
 	}
-	a := s.state.account
-	a.tried.Store(true)
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if quota := s.Account.TakeReport(); quota != nil {
-		a.learn(quota, nil)
+}
+
+// learnFromEndpoint stores what the account's Quota function gave. If that has no
+// windows, those that replies told of stand. The caller holds a.mu.
+func (a *accountState) learnFromEndpoint(quota *provider.Quota, err error) {
+	if err == nil && quota != nil && quota.Error == "" {
+		a.endpointTells = len(quota.Windows) > 0
+		if !a.endpointTells {
+			quota = new(*quota)
+			quota.Windows = a.heard
+		}
 	}
+	a.learn(quota, err)
 }
 
 // learn stores a reading. The caller holds a.mu.
@@ -194,6 +204,8 @@ func endIfRenewed(holder *atomic.Pointer[rest], last, next *Reading) {
 type Health struct {
 	LastServed time.Time
 	Rests      []Rest
+	Move       *Move    // the latest away from it, while that is news
+	Reading    *Reading // the latest, however old
 }
 
 // Rest is a spell at the back of the line.
@@ -211,6 +223,10 @@ func (r *Router) Health(p *provider.Provider, a *provider.Account) Health {
 	if at := instant(state.lastServed.Load()); at != 0 {
 		health.LastServed = at.time()
 	}
+	if move := state.move.Load(); move != nil && now < move.until {
+		health.Move = move
+	}
+	health.Reading = state.reading.Load()
 	add := func(model string, rested *rest) {
 		if rested.inForce(now) {
 			health.Rests = append(health.Rests, Rest{model, rested.fault, rested.until.time()})

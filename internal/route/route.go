@@ -33,7 +33,7 @@ type Request struct {
 	Decide  bool // a System One request
 	Tokens  int  // the prompt's estimated size
 
-	OwnToken bool // the caller has what a provider with ForwardsToken needs
+	OwnToken string // the agent whose own sign-in the caller sent, if any
 
 	Effort      wire.Effort // the body's
 	AgentEffort wire.Effort // the agent's setting
@@ -62,6 +62,7 @@ type Plan struct {
 	withheld []*node // see withheld.go
 
 	conversation conversationKey // zero if the outcome binds nothing
+	home         *seatState      // nil if there was no choice
 	choices      []choice
 	one          [1]Seat // backs Seats, to save the common case an allocation
 }

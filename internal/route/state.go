@@ -27,11 +27,15 @@ type accountState struct {
 	reading    atomic.Pointer[Reading]
 	lastServed atomic.Int64
 	tried      atomic.Bool // kept only if its replies tell its allowance
+	limits     atomic.Pointer[heardLimits]
+	move       atomic.Pointer[Move] // the latest away from it
 	limiter    limiter
 
-	mu         sync.Mutex
-	seats      map[string]*seatState // by model
-	refreshing *refresh
+	mu            sync.Mutex
+	seats         map[string]*seatState // by model
+	refreshing    *refresh
+	heard         []provider.Window // what replies last said of its plan
+	endpointTells bool              // its Quota function gave windows
 }
 
 // seatState is what is known of one model on one account.

@@ -39,7 +39,7 @@ func Model(name string, ask func(context.Context, gateway.Question) (gateway.Ans
 // "". A plugin's provider serves as the searcher only when named.
 func PickModel(providers []*provider.Provider) string {
 	for _, p := range providers {
-		if p.Off || p.Plugin != "" || p.ForwardsToken || !slices.ContainsFunc(p.Accounts, func(a *provider.Account) bool { return !a.Off }) {
+		if p.Off || p.HasSignIns() || p.ForwardsToken || !slices.ContainsFunc(p.Accounts, func(a *provider.Account) bool { return !a.Off }) {
 			continue
 		}
 		searching := slices.DeleteFunc(slices.Clone(p.Models), func(m *provider.Model) bool { return !gateway.SearchesNatively(p, m) })

@@ -53,6 +53,10 @@ var (
 		Default: true,
 		Help:    "Update @magpie-community plugins every hour, to releases a day old that ask for nothing new.",
 	})
+	Notifications = define(Setting[bool]{
+		Key:  "notifications",
+		Help: "Show a desktop notification when a plan reaches 90%, requests move to another account, or a sign-in expires.",
+	})
 	Language = define(Setting[string]{
 		Key:     "language",
 		Default: "auto",

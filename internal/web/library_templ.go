@@ -876,7 +876,7 @@ func addSkillDialog(held library.Contents) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = input(field{Name: "folder", Label: t(ctx, "sessions.folder"), Help: t(ctx, "library.folderHelp"), Placeholder: "~/skills/release-notes", Mono: true, Required: true}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = input(field{Name: "folder", Label: t(ctx, "library.skillSource"), Help: t(ctx, "library.folderHelp") + " " + t(ctx, "library.skillSource.help"), Placeholder: "~/skills/release-notes", Mono: true, Required: true}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

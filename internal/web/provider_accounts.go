@@ -146,12 +146,12 @@ func removeAccount(c *call) (outcome, error) {
 	}
 	name := account.Title
 	loss := c.removing(name, "providers.removeKey.ask", app.Loss{Provider: p.ID, Account: account.ID})
-	if p.Plugin != "" {
+	if p.SignsIn {
 		loss.question = c.t("signin.out.ask", name)
 		loss.verb = c.t("signin.out")
 	}
 	return c.takeAway(loss, func() (_ outcome, err error) {
-		if p.Plugin != "" {
+		if p.SignsIn {
 			_, err = c.app.Plugins.SignOut(c.ctx, p.ID, account.ID)
 		} else {
 			err = c.app.Providers.RemoveKey(c.ctx, p.ID, account.ID)

@@ -49,7 +49,7 @@ func accountsTab(p *providers.Info) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			if p.Plugin == "" {
+			if !p.SignsIn {
 				templ_7745c5c3_Err = addButton("", t(ctx, "providers.addKey"), providerPath(p.ID)+"/key").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -76,7 +76,7 @@ func accountsTab(p *providers.Info) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if len(p.Accounts) == 0 && p.Plugin != "" {
+		if len(p.Accounts) == 0 && p.SignsIn {
 			templ_7745c5c3_Var3 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 				templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 				templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
@@ -243,7 +243,7 @@ func accountRow(p *providers.Info, account providers.Account) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if account.Expired && p.Plugin != "" {
+		if account.Expired && p.SignsIn {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 15, "<div class=\"end\"><button class=\"button\" data-dialog=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -361,7 +361,7 @@ func accountRow(p *providers.Info, account providers.Account) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if p.Plugin != "" {
+			if p.SignsIn {
 				templ_7745c5c3_Err = askingItem(accountPath(p, "remove-account", account), t(ctx, "signin.out")).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

@@ -196,7 +196,7 @@ func testProvider(c *call) (outcome, error) {
 }
 
 func needsSignIn(p *providers.Info) bool {
-	return p.Plugin != "" && !slices.ContainsFunc(p.Accounts, func(a providers.Account) bool { return !a.Expired })
+	return p.SignsIn && !slices.ContainsFunc(p.Accounts, func(a providers.Account) bool { return !a.Expired })
 }
 
 func (c *call) providerSummary(p *providers.Info) string {

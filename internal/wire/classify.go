@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"fmt"
 	"net/http"
+	"strconv"
 	"strings"
+	"time"
 
 	"magpie/internal/wire/jsonx"
 )
@@ -60,6 +62,11 @@ func Classify(api API, status int, header http.Header, body []byte) *Error {
 	shortWait := readHints(e, header, detail, wording)
 	e.interpret(wording)
 	switch {
+	case status == http.StatusTooManyRequests && header.Get("Anthropic-Ratelimit-Unified-Status") == "rejected":
+		e.Fault = FaultQuota // a Claude plan words a full window as a rate limit
+		if at, err := strconv.ParseInt(header.Get("Anthropic-Ratelimit-Unified-Reset"), 10, 35); err == nil {
+			e.ResetAt = time.Unix(at, 0)
+		}
 	case e.Fault == FaultOverflow:
 		e.Tokens, e.Limit = overflowCounts(e.Message, detail)
 	case e.Fault == FaultQuota && shortWait && !strings.Contains(wording, "perday"):

@@ -60,7 +60,7 @@ func (v *agentView) overrides(ctx context.Context, a Agent, folder string) (foun
 		return found
 	}
 	w.Key = keys.Agents[a.ID]
-	rivals, err := w.Overrides(folder)
+	rivals, err := w.Overrides(folder, v.projectFiles(d)...)
 	if err != nil {
 		rivals = []agent.Override{{Problem: problem.Describe(err), Remedy: problem.Say("agent.mendPlugin", "mend or update the plugin %s", d.Plugin)}}
 	}

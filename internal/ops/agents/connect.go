@@ -57,12 +57,15 @@ func (s *Service) Disconnect(ctx context.Context, id string) (Change, error) {
 	})
 }
 
-// DisconnectAll takes every connected agent back. One that fails does not
+// DisconnectAll takes every connected agent back, in every project too. One that fails does not
 // hold up the others.
 func (s *Service) DisconnectAll(ctx context.Context) (changes []Change, err error) {
 	v, err := s.view()
 	if err != nil {
 		return nil, err
+	}
+	if len(v.state.Projects) > 0 {
+		err = s.clearProjects(ctx)
 	}
 	for _, id := range v.wired() {
 		if change, failed := s.Disconnect(ctx, id); failed != nil {

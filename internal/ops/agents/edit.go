@@ -46,6 +46,7 @@ func (s *Service) edit(ctx context.Context, stage func(*agentEdit) error) (*agen
 	}
 	err = store.Update(s.node.Dir, agent.StateFile, func(state *agent.State) error {
 		state.Agents = e.state.Agents
+		state.Projects = e.state.Projects
 		return nil
 	})
 	if err = errors.Join(err, s.revokeKeys(e.revoked)); err != nil || !e.reload {
@@ -110,6 +111,9 @@ func (e *agentEdit) apply(ctx context.Context, d *agent.Descriptor, choice agent
 	} else {
 		entry = agent.Entry{Choice: choice, Unknown: entry.Unknown}
 		e.revoked = append(e.revoked, d.ID)
+		if err := e.dropDependentProjects(d); err != nil {
+			return err
+		}
 	}
 	e.record(d.ID, entry)
 	return e.tx.Apply(agent.Owner(d.ID), edits)
@@ -147,7 +151,7 @@ func (s *Service) refreshAll(ctx context.Context) error {
 			err = errors.Join(err, fmt.Errorf("%s: %w", id, failed))
 		}
 	}
-	return err
+	return errors.Join(err, s.refreshProjects(ctx, state.Projects, func(name string) string { return name }))
 }
 
 // refresh renews what is still ours in an agent's files.

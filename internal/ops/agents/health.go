@@ -90,7 +90,7 @@ func (v *agentView) judgeModels(ctx context.Context, a *Agent, d *agent.Descript
 }
 
 func judgeField(judge health.Judge, d *agent.Descriptor, field, name string) health.Report {
-	report := judge.Model(name, health.Caller{OwnToken: d.SendsOwnToken})
+	report := judge.Model(name, health.Caller{Agent: d.ID})
 	if _, err := (agentOffer{judge.Table, d}).model(name); err != nil && report.Serves() {
 		report = health.Report{Level: health.Problem, Reason: problem.Describe(err)}
 	}

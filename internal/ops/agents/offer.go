@@ -8,6 +8,7 @@ import (
 	"magpie/internal/agent"
 	"magpie/internal/catalog"
 	"magpie/internal/node"
+	"magpie/internal/ownlogin"
 	"magpie/internal/problem"
 	"magpie/internal/provider"
 	"magpie/internal/route"
@@ -34,7 +35,10 @@ func (o agentOffer) take(l route.Listing) (agent.Model, error) {
 	switch {
 	case m.Decides:
 		return m, problem.New("model.classifier", "%s is a classifier and holds no conversation", l.ID)
-	case m.OwnToken && !o.agent.SendsOwnToken:
+	case !m.OwnToken || l.Provider.TokenAgent() == o.agent.ID:
+	case l.Provider.Preset == catalog.ClaudePlan:
+		return m, problem.New("model.claudeOnly", "%s works only with Claude Code's own login", l.ID)
+	default:
 		return m, problem.New("model.codexOnly", "%s works only with Codex's own ChatGPT sign-in", l.ID)
 	}
 	return m, nil
@@ -51,7 +55,21 @@ func (o agentOffer) model(name string) (agent.Model, error) {
 	}
 	m, err := o.take(listing)
 	m.NativeClaude = o.isNativeClaude(name)
+	m.OnOwnLogin = o.needsOwnLogin(name)
 	return m, err
+}
+
+func (o agentOffer) needsOwnLogin(name string) bool {
+	seats, err := o.table.Seats(name)
+	if err != nil {
+		return false
+	}
+	for seat := range seats {
+		if seat.Provider.TokenAgent() == o.agent.ID {
+			return true
+		}
+	}
+	return false
 }
 
 func (o agentOffer) isNativeClaude(name string) (native bool) {
@@ -104,7 +122,8 @@ func (o agentOffer) wiring(choice agent.Choice, env *agent.Env, url string) (*ag
 		return nil, err
 	}
 	picked := w.Models
-	w.Models = slices.DeleteFunc(o.all(), func(m agent.Model) bool { return m.OwnToken || !choice.Shows(m.ID) })
+	forwardsLogin := w.OnOwnLogin() && o.agent.ID != ownlogin.Codex // whose own picker lists its plan's models
+	w.Models = slices.DeleteFunc(o.all(), func(m agent.Model) bool { return (m.OwnToken && !forwardsLogin) || !choice.Shows(m.ID) })
 	for _, m := range picked {
 		if !slices.ContainsFunc(w.Models, func(listed agent.Model) bool { return listed.ID == m.ID }) {
 			w.Models = append(w.Models, m)

@@ -19,7 +19,7 @@ func (s *Service) CheckDocuments() error {
 // FollowRename changes the models that agents and profiles name.
 func (s *Service) FollowRename(ctx context.Context, rename func(string) string) error {
 	renamed := func(choice agent.Choice) agent.Choice { return choice.Renamed(rename) }
-	return errors.Join(s.editProfiles(renamed), s.renameInAgents(ctx, rename))
+	return errors.Join(s.editProfiles(renamed), s.renameInAgents(ctx, rename), s.renameInProjects(ctx, rename))
 }
 
 func (s *Service) editProfiles(edit func(agent.Choice) agent.Choice) error {
@@ -72,7 +72,7 @@ func (s *Service) Replace(ctx context.Context, replace func(string) string) erro
 	if err != nil {
 		return err
 	}
-	return s.editProfiles(replaced)
+	return errors.Join(s.editProfiles(replaced), s.renameInProjects(ctx, replace))
 }
 
 func (e *agentEdit) replace(ctx context.Context, d *agent.Descriptor, replaced func(agent.Choice) agent.Choice) error {

@@ -79,14 +79,28 @@ func (s *Service) Install(ctx context.Context, env []string) error {
 	return s.Start(ctx)
 }
 
-// Start starts the service, and waits until the gateway answers.
-func (s *Service) Start(ctx context.Context) error {
-	m, err := s.installedDaemon()
-	if err != nil {
-		return err
+// KeepRunning starts the gateway now and at each login. Where the second cannot
+// be had, it starts one all the same, and says why.
+func (s *Service) KeepRunning(ctx context.Context, env []string) (notAtLogin problem.Message, err error) {
+	if m := s.installed(); m != nil { // it keeps the variables that it was given
+		return notAtLogin, s.Start(ctx)
 	}
+	failure := s.Install(ctx, env)
+	if failure == nil || s.installed() != nil {
+		return notAtLogin, failure
+	}
+	return problem.Describe(failure), s.Start(ctx)
+}
+
+// Start starts the service or, if none is installed, a gateway in the
+// background. It waits until the gateway answers.
+func (s *Service) Start(ctx context.Context) error {
 	if status, err := s.node.Status(ctx); err != nil || status.Running {
 		return err
+	}
+	m := s.installed()
+	if m == nil {
+		return s.node.StartInBackground(ctx)
 	}
 	if err := m.Start(ctx); err != nil {
 		return err
@@ -99,14 +113,12 @@ func (s *Service) Start(ctx context.Context) error {
 	return cmp.Or(ctx.Err(), problem.New("daemon.silent", "%s started the service, but the gateway does not answer; see %s", m.Name, m.Logs))
 }
 
-// Stop stops the service, and waits for the replies in flight.
+// Stop stops the gateway, however it was started, and waits for the replies in flight.
 func (s *Service) Stop(ctx context.Context) error {
-	m, err := s.installedDaemon()
-	if err != nil {
-		return err
-	}
-	if err := m.Stop(ctx); err != nil {
-		return err
+	if m := s.installed(); m != nil {
+		if err := m.Stop(ctx); err != nil {
+			return err
+		}
 	}
 	return s.node.StopGateway(ctx)
 }
@@ -121,9 +133,9 @@ func (s *Service) Restart(ctx context.Context) error {
 
 // Uninstall stops the service and removes it. The configuration stays.
 func (s *Service) Uninstall(ctx context.Context) error {
-	m, err := s.installedDaemon()
-	if err != nil {
-		return err
+	m := s.installed()
+	if m == nil {
+		return problem.NotFound("daemon.notInstalled", "the service is not installed; `magpie daemon install` installs it")
 	}
 	return errors.Join(s.Stop(ctx), m.Uninstall(ctx))
 }
@@ -146,12 +158,12 @@ func (s *Service) Switch(ctx context.Context, on bool) error {
 	return m.Install(ctx, program)
 }
 
-func (s *Service) installedDaemon() (*daemon.Manager, error) {
-	m, err := s.daemonManager()
-	if err == nil && !m.Installed() {
-		return nil, problem.NotFound("daemon.notInstalled", "the service is not installed; `magpie daemon install` installs it")
+// installed returns the service's manager, or nil if there is no service.
+func (s *Service) installed() *daemon.Manager {
+	if m, err := s.daemonManager(); err == nil && m.Installed() {
+		return m
 	}
-	return m, err
+	return nil
 }
 
 func (s *Service) daemonManager() (*daemon.Manager, error) {

@@ -26,7 +26,7 @@ func (s *Service) daemonProgram(named []string) (daemon.Program, error) {
 	env := map[string]string{}
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
-		ours := strings.HasPrefix(name, "MAGPIE_") && !strings.HasSuffix(name, "_KEY")
+		ours := strings.HasPrefix(name, "MAGPIE_") && !strings.HasSuffix(name, "_KEY") && name != "MAGPIE_PASSPHRASE"
 		if ours || slices.Contains(daemonEnv, strings.ToUpper(name)) {
 			env[name] = value
 		}

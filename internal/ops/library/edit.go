@@ -43,7 +43,7 @@ func (k Kind) audience(ids []string, targets []library.Target) (library.Audience
 }
 
 // MaxInstructions is the most text that the Library's instructions may have.
-const MaxInstructions = 1 << 20
+const MaxInstructions = library.MaxInstructions
 
 // SetInstructions replaces the Library's instructions; "" takes them away.
 func (s *Service) SetInstructions(ctx context.Context, text string) (Outcome, error) {
@@ -70,9 +70,13 @@ type NewSkill struct {
 // ErrSkillExists is what AddSkill's error is, if it needs Replace.
 var ErrSkillExists = problem.New("library.skillExists", "the Library has a skill of that name already; --replace moves that to the backups")
 
-// AddSkill copies a folder with a SKILL.md into the Library.
+// AddSkill copies a folder with a SKILL.md, here or in git, into the Library.
 func (s *Service) AddSkill(ctx context.Context, in NewSkill) (name string, out Outcome, err error) {
-	folder := expandHome(in.Folder)
+	folder, done, err := s.fetchSkill(ctx, expandHome(in.Folder))
+	if err != nil {
+		return "", out, problem.At("folder", err)
+	}
+	defer done()
 	if filepath.Base(folder) == "SKILL.md" {
 		folder = filepath.Dir(folder)
 	}

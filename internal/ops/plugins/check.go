@@ -32,7 +32,7 @@ func (s *Service) trial(ctx context.Context, place func(scratch *Service) error)
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, n.Close()) }()
-	scratch := New(n, s.rehearse, s.forgetAccount)
+	scratch := New(n, s.rehearse, s.providers)
 	values, err := settings.Load(s.node.Dir)
 	if err != nil {
 		return nil, err

@@ -160,21 +160,6 @@ func (s *Service) installer(progress install.Progress) (*install.Installer, erro
 	}
 	return &install.Installer{
 		Dir: s.node.Dir, Cache: s.node.CacheHome, Client: client, Progress: progress, Try: s.tryPlugin,
-		Env: installerProxyEnv(provider.ProxyURL(settings.Proxy.Of(values))),
+		Env: provider.ProxyEnv(settings.Proxy.Of(values)),
 	}, nil
-}
-
-// installerProxyEnv gives Bun and git the proxy of the settings.
-func installerProxyEnv(proxy string) []string {
-	switch proxy {
-	case "":
-		return nil
-	case provider.Direct:
-		proxy = ""
-	}
-	env := []string{"NO_PROXY=localhost,127.0.0.1,::1", "no_proxy=localhost,127.0.0.1,::1"}
-	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"} {
-		env = append(env, name+"="+proxy)
-	}
-	return env
 }

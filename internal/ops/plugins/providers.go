@@ -99,6 +99,9 @@ func (l *Listing) loaded(spec string) host.Loaded {
 
 // Provider finds a provider by its id, or by its plugin's name.
 func (s *Service) Provider(ctx context.Context, name string) (*Provider, error) {
+	if p, err := s.chatGPTProvider(ctx, name); p != nil || err != nil {
+		return p, err
+	}
 	listing, err := s.Listing(ctx)
 	if err != nil {
 		return nil, err
@@ -143,7 +146,7 @@ func (s *Service) SignOut(ctx context.Context, providerName, account string) ([]
 		if err := s.node.Host.SignOut(account.ID); err != nil {
 			return nil, err
 		}
-		if err := s.forgetAccount(providerID, account.ID, account.Name); err != nil {
+		if err := s.providers.ForgetAccount(providerID, account.ID, account.Name); err != nil {
 			return nil, err
 		}
 	}

@@ -10,24 +10,31 @@ import (
 	"magpie/internal/node"
 	"magpie/internal/plugin/hooks"
 	"magpie/internal/plugin/script"
+	"magpie/internal/problem"
 	"magpie/internal/store"
 )
 
 // Service is the operations on plugins and their sign-ins.
 type Service struct {
-	node          *node.Node
-	rehearse      Rehearse
-	forgetAccount ForgetAccount
-	signIns       signInFlows
+	node      *node.Node
+	rehearse  Rehearse
+	providers Providers
+	signIns   signInFlows
 }
 
 // New returns the service that works on n.
-func New(n *node.Node, rehearse Rehearse, forgetAccount ForgetAccount) *Service {
-	return &Service{node: n, rehearse: rehearse, forgetAccount: forgetAccount}
+func New(n *node.Node, rehearse Rehearse, providers Providers) *Service {
+	return &Service{node: n, rehearse: rehearse, providers: providers}
 }
 
-// ForgetAccount drops what other documents hold for a sign-in that is gone.
-type ForgetAccount func(providerID, id, name string) error
+// Providers is what sign-ins need of the operations on providers.
+type Providers interface {
+	// ForgetAccount drops what other documents hold for a sign-in that is gone.
+	ForgetAccount(providerID, id, name string) error
+	// AdoptPlan adds the provider of a plan's preset if there is none, and asks it
+	// for its models. It returns its id, and why its list could not be had.
+	AdoptPlan(ctx context.Context, preset string) (id string, listError problem.Message, err error)
+}
 
 // Rehearse says what is wrong with a plugin's way of connecting its agent.
 type Rehearse func(*store.Dir, *node.Snapshot, *agent.Descriptor) error

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"magpie/internal/chatgpt"
 	"magpie/internal/plugin/host"
 	"magpie/internal/problem"
 )
@@ -33,6 +34,7 @@ type SignIn struct {
 
 	Done    bool            `json:"done"`
 	Error   problem.Message `json:"error,omitzero"`
+	Warning problem.Message `json:"warning,omitzero"` // of a sign-in that succeeded
 	Account *host.Account   `json:"account,omitzero"`
 }
 
@@ -167,6 +169,20 @@ func pickOption(field string, options []host.Option, answer string) (string, err
 	return "", problem.Invalid(field, "signIn.choose", "choose one of: %s", strings.Join(listed, "; "))
 }
 
+// A dialogue is a plugin's sign-in under way, or one to ChatGPT.
+type dialogue interface {
+	Steps(yield func(host.Step) bool)
+	Answer(step int, value string)
+	Finish(renews string) (provider, key string, err error)
+}
+
+func (s *Service) startDialogue(ctx context.Context, p *Provider, method int) (dialogue, error) {
+	if p.OwnID == chatgpt.SignInID {
+		return s.signInToChatGPT(ctx, p, method)
+	}
+	return s.node.Host.SignIn(ctx, p.OwnID, method)
+}
+
 func (s *Service) runSignIn(ctx context.Context, f *signInFlow, p *Provider, picked <-chan string) (*Provider, string, error) {
 	var method int
 	select {
@@ -175,23 +191,28 @@ func (s *Service) runSignIn(ctx context.Context, f *signInFlow, p *Provider, pic
 	case <-ctx.Done():
 		return nil, "", ctx.Err()
 	}
-	dialogue, err := s.node.Host.SignIn(ctx, p.OwnID, method-1)
+	dialogue, err := s.startDialogue(ctx, p, method-1)
 	if err != nil {
 		return nil, "", err
 	}
+	var renews string
 	f.edit(func(state *SignIn) {
 		f.deliver = dialogue.Answer
-		dialogue.Renews = state.Renews
+		renews = state.Renews
 	})
 	for step := range dialogue.Steps {
 		f.edit(func(state *SignIn) { state.take(step) })
 	}
-	ownID, key, err := dialogue.Finish()
+	ownID, key, err := dialogue.Finish(renews)
 	if err != nil {
 		return nil, "", err
 	}
 
 	f.edit(func(state *SignIn) { state.Question = nil })
+	if ownID == chatgpt.SignInID {
+		p, err = s.useChatGPT(ctx, f)
+		return p, key, err
+	}
 	listing, err := s.Relist(ctx)
 	if err == nil {
 		err = s.node.Changed(ctx)

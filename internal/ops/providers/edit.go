@@ -116,6 +116,9 @@ func (s *Service) draftProvider(ctx context.Context, in NewProvider) (*provider.
 		return nil, err
 	}
 	if c.Preset == "" && c.Bases == (catalog.Bases{}) {
+		if err := pointToLogin(in.Name); err != nil {
+			return nil, err
+		}
 		return nil, problem.Invalid("url", "provider.needsAddress", "%q is not one of `magpie presets`, so it needs an address: url=, responses=, anthropic= or gemini=", format.Clip(in.Name))
 	}
 	if err := c.CheckTyped(); err != nil {
@@ -279,6 +282,7 @@ func (s *Service) followKey(id string, replaced provider.Key, newID, newName str
 // Remove deletes a provider and its keys. What names it stays, and works again if it returns.
 func (s *Service) Remove(ctx context.Context, id string) error {
 	var keys []provider.Key
+	var signsIn bool
 	err := store.Update(s.node.Dir, provider.File, func(doc *provider.Document) error {
 		c := doc.Find(id)
 		if c == nil || c.Plugin {
@@ -293,6 +297,7 @@ func (s *Service) Remove(ctx context.Context, id string) error {
 			}
 		}
 		keys = c.AllKeys()
+		signsIn = c.SignsIn()
 		doc.Providers = slices.DeleteFunc(doc.Providers, func(other *provider.Config) bool { return other == c })
 		return nil
 	})
@@ -301,7 +306,10 @@ func (s *Service) Remove(ctx context.Context, id string) error {
 	}
 	s.discardKeys(keys...)
 	s.dropLessons(id)
-	return cmp.Or(s.saveLists(nil), s.node.Changed(ctx))
+	if signsIn {
+		err = s.signOutUnused()
+	}
+	return cmp.Or(err, s.saveLists(nil), s.node.Changed(ctx))
 }
 
 // putEntry sets an entry, or deletes it for a zero value.

@@ -15,10 +15,12 @@ import (
 
 // Info describes a provider. It holds no secret.
 type Info struct {
-	ID       string            `json:"id"`
-	Name     string            `json:"name"`
-	Preset   string            `json:"preset,omitempty"`
-	Plugin   string            `json:"plugin,omitempty"`
+	ID     string `json:"id"`
+	Name   string `json:"name"`
+	Preset string `json:"preset,omitempty"`
+	Plugin string `json:"plugin,omitempty"`
+	// SignsIn says that accounts are added by signing in, and not by a key.
+	SignsIn  bool              `json:"signsIn"`
 	Icon     string            `json:"icon,omitempty"`
 	Off      bool              `json:"off"`
 	Unlisted bool              `json:"unlisted"`
@@ -76,7 +78,7 @@ func (s *Service) Get(ctx context.Context, id string) (*Info, error) {
 func describeProvider(snapshot *node.Snapshot, judge health.Judge, p *provider.Provider) *Info {
 	c := cmp.Or(snapshot.Records.Find(p.ID), &provider.Config{})
 	info := &Info{
-		ID: p.ID, Name: p.Name, Preset: p.Preset, Plugin: p.Plugin, Icon: p.Icon,
+		ID: p.ID, Name: p.Name, Preset: p.Preset, Plugin: p.Plugin, SignsIn: p.HasSignIns(), Icon: p.Icon,
 		Off: p.Off, Unlisted: p.Unlisted, Models: p.Models, Fields: c.Shown(), Health: judge.Provider(p),
 	}
 	for _, api := range provider.EveryAPI {

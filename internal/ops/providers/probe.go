@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"magpie/internal/catalog"
 	"magpie/internal/control"
 	"magpie/internal/gateway"
 	"magpie/internal/problem"
@@ -150,6 +151,8 @@ func planProbes(p *provider.Provider, test Test) (probes []Probe, err error) {
 func accountsToProbe(p *provider.Provider, only string) ([]*provider.Account, error) {
 	accounts := slices.DeleteFunc(slices.Clone(p.Accounts), func(a *provider.Account) bool { return a.Off })
 	switch {
+	case p.Preset == catalog.ClaudePlan:
+		return nil, problem.Invalid("provider", "test.claudeOnly", "%s has no key of its own, so only Claude Code can try it", p.ID)
 	case p.ForwardsToken:
 		return nil, problem.Invalid("provider", "test.codexOnly", "%s has no key of its own, so only Codex can try it", p.ID)
 	case p.Off:
@@ -157,7 +160,7 @@ func accountsToProbe(p *provider.Provider, only string) ([]*provider.Account, er
 	case only != "":
 		account, err := needProviderAccount(p, only)
 		return []*provider.Account{account}, err
-	case len(p.Accounts) == 0 && p.Plugin != "":
+	case len(p.Accounts) == 0 && p.HasSignIns():
 		return nil, problem.Invalid("provider", "test.signedOut", "nobody is signed in to %s; run `magpie plugin login %s`", p.ID, p.ID)
 	case len(accounts) == 0:
 		return nil, problem.Invalid("provider", "test.noAccount", "%s has no account that is on; `magpie provider %s` shows them", p.ID, p.ID)

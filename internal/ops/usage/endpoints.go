@@ -19,6 +19,9 @@ import (
 // Mount adds the endpoints and queries that report on usage, routing and quotas.
 func (s *Service) Mount(server *node.Server) {
 	accountsQuery.Answer(server.Queries, s.readAccounts)
+	noticesQuery.Answer(server.Queries, s.readNotices)
+	sessionStatusQuery.Answer(server.Queries, s.readSessionStatus)
+	server.Go(s.notifyDesktop)
 	node.FlushUsage.Answer(server.Queries, func(context.Context, control.None) (control.None, error) {
 		return control.None{}, s.node.Ledger.Flush()
 	})

@@ -21,7 +21,7 @@ import (
 type AccountQuota struct {
 	Provider string `json:"provider"`
 	Name     string `json:"name"` // the provider's
-	Kind     string `json:"kind"` // subscription, plan or balance; empty if there is nothing to read
+	Kind     string `json:"kind"` // subscription, plan, balance or limits; empty if there is nothing to read
 	Account  string `json:"account"`
 	User     string `json:"user,omitempty"`
 
@@ -147,10 +147,10 @@ func (s *Service) readAccount(ctx context.Context, p *provider.Provider, account
 		q.Error = problem.Say("quota.pending", "the vendor has not answered yet")
 	}
 	switch {
-	case account.Quota == nil && q.ReadAt.IsZero():
+	case account.Quota == nil && q.ReadAt.IsZero() && !account.Learns:
 	case account.Subscription:
 		q.Kind = "subscription"
-	case len(q.Windows) > 0 || q.Plan != "":
+	case len(q.Windows) > 0 || q.Plan != "" || account.Metered:
 		q.Kind = "plan"
 	default:
 		q.Kind = "balance"
@@ -162,12 +162,24 @@ func (s *Service) readAccount(ctx context.Context, p *provider.Provider, account
 	q.Exhausted = q.Exhausted || slices.ContainsFunc(q.Rests, func(r route.Rest) bool {
 		return (r.Fault == wire.FaultQuota || r.Fault == wire.FaultCredit) && (r.Model == "" || len(q.Windows) == 0)
 	})
+	limits, heardAt := s.node.Router.RateLimits(p, account)
+	for _, w := range limits {
+		q.Kind = cmp.Or(q.Kind, "limits")
+		q.ReadAt = cmp.Or(q.ReadAt, heardAt.Truncate(time.Second))
+		q.Windows = append(q.Windows, quotaWindow(w))
+	}
 	return q
+}
+
+// NotKnown reports whether the account has an allowance of which its vendor has told nothing.
+func (q *AccountQuota) NotKnown() bool {
+	return q.Kind != "" && len(q.Windows) == 0 && q.Balance == "" && q.Error.IsZero()
 }
 
 func quotaWindow(w provider.Window) QuotaWindow {
 	if !w.ResetsAt.IsZero() && w.ResetsAt.Before(time.Now()) {
 		w.Used = 0
+		w.Amount = 0
 	}
 	if w.UsedUnknown {
 		return QuotaWindow{Window: w}

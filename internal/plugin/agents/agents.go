@@ -77,7 +77,7 @@ var validID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`
 
 func (d *declaration) check(module *script.Module) error {
 	d.Format = cmp.Or(d.Format, confedit.FormatOf(d.Config))
-	isBuiltIn := slices.ContainsFunc(agent.BuiltIn(), func(b *agent.Descriptor) bool { return b.ID == d.ID })
+	isBuiltIn := slices.ContainsFunc(agent.BuiltIn(), func(b *agent.Descriptor) bool { return b.ID == d.ID && !b.Yields })
 	switch formats := library.MCPFormats(); {
 	case !validID().MatchString(d.ID):
 		return errors.New("agent.id must be up to 40 of a-z, 0-9, '.', '_' and '-', starting with a letter or digit")

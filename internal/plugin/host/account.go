@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"magpie/internal/problem"
 	"magpie/internal/provider"
 )
@@ -15,6 +17,8 @@ type account struct {
 	key      string
 	proxy    string
 	models   map[string]*Model // by id
+	// refresh, if set, takes the place of the plugin's refresh hook.
+	refresh func(ctx context.Context, auth jsontext.Value) (map[string]jsontext.Value, error)
 }
 
 // scope is the first parameters of every call for an account.

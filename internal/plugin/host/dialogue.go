@@ -46,10 +46,6 @@ type Option struct {
 
 // Dialogue is a sign-in under way.
 type Dialogue struct {
-	// Renews, if set before Finish, is the key of an account whose place the
-	// sign-in takes, unless they are known to be two people's.
-	Renews string
-
 	host *Host
 	call *call
 
@@ -126,8 +122,10 @@ func (d *Dialogue) Answer(step int, value string) {
 
 // Finish waits for the plugin, saves the sign-in and returns its key and the
 // plugin's id for its provider, which may not be the one first named.
-func (d *Dialogue) Finish() (provider, key string, err error) {
-	c := change{SigningIn: true, renews: d.Renews}
+// renews, if set, is the key of an account whose place the sign-in takes, unless
+// they are known to be two people's.
+func (d *Dialogue) Finish(renews string) (provider, key string, err error) {
+	c := change{SigningIn: true, renews: renews}
 	if err := d.call.wait(&c); err != nil {
 		if gaveUp := errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded); gaveUp && d.openedPage.Load() {
 			d.host.abandon(d.call.process)

@@ -19,7 +19,7 @@ func (r *rig) converse(method int, answers ...string) (steps []string, key strin
 			answers = answers[1:]
 		}
 	}
-	_, key, err = d.Finish()
+	_, key, err = d.Finish("")
 	return steps, key, err
 }
 

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/http"
 	"sync"
 	"time"
 
@@ -25,6 +26,8 @@ type Options struct {
 	CacheHome string // the runtime is unpacked here
 	Log       *slog.Logger
 	Bun       func(context.Context) (path string, err error)
+	// Transport makes the requests that need no process, through a proxy as Config.Proxy gives it. It may be nil.
+	Transport func(proxy string) http.RoundTripper
 	// Catalog describes the provider of that models.dev id, or returns nil.
 	Catalog func(id string) *catalog.Provider
 }

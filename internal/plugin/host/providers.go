@@ -60,6 +60,8 @@ func (a *account) serving(in *signIn, models []*Model) *provider.Account {
 	}
 	if a.provider.Usage {
 		built.Quota = a.quota
+	} else {
+		built.Quota = a.meterReader(in)
 	}
 	return built
 }

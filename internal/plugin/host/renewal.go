@@ -213,7 +213,11 @@ func (a *account) renew(ctx context.Context, seen *signIn) (settled bool, err er
 	}
 
 	var renewed map[string]jsontext.Value
-	err = a.host.Call(ctx, a.provider.Plugin, "refresh", s, &renewed)
+	if a.refresh != nil {
+		renewed, err = a.refresh(ctx, in.auth)
+	} else {
+		err = a.host.Call(ctx, a.provider.Plugin, "refresh", s, &renewed)
+	}
 	thrown, _ := errors.AsType[*CallError](err)
 	switch {
 	case err == nil && len(renewed) == 0: // once the token has run out, fetch may renew it

@@ -23,7 +23,7 @@ type change struct {
 	Auth      jsontext.Value `json:"auth"`
 	SigningIn bool           `json:"signingIn"` // with no Key, it may be a new account
 
-	renews string // see Dialogue
+	renews string // see Dialogue.Finish
 }
 
 // save writes a change, and returns the account's key once it is on disk.

@@ -94,6 +94,10 @@ func (m *Market) fetchList(ctx context.Context, address string) ([]Listing, erro
 	return parseList(data)
 }
 
+// neverSuggested can still be added by name. The first answers with another model
+// than was asked for, and the vendors of the others forbid what they do.
+var neverSuggested = []string{"opencode-openai-codex-auth", "opencode-anthropic-auth", "opencode-gemini-auth", "opencode-antigravity-auth"}
+
 func parseList(data []byte) ([]Listing, error) {
 	var list struct {
 		Version int `json:"version"`
@@ -116,6 +120,9 @@ func parseList(data []byte) ([]Listing, error) {
 	for _, entry := range list.Plugins {
 		// A list has no business naming this machine's files.
 		if source, err := plugin.ParseSpec(entry.Package, "."); err != nil || !source.Remote() {
+			continue
+		}
+		if slices.Contains(neverSuggested, entry.Package) {
 			continue
 		}
 		listings = append(listings, Listing{

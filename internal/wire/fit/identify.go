@@ -14,6 +14,9 @@ var hosts = [][2]string{
 
 // vendorOf is empty for an address that magpie knows nothing of.
 func vendorOf(t *Target) string {
+	if t.Preset == "claude-plan" { // the same API, on a login
+		return "anthropic"
+	}
 	if t.Preset != "" {
 		return t.Preset
 	}

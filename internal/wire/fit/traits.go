@@ -121,7 +121,7 @@ type quirk struct {
 const anyPreset = "*"
 
 var (
-	openAI    = []string{"openai", "azure", "chatgpt"}
+	openAI    = []string{"openai", "azure", "chatgpt", "chatgpt-plan"}
 	reasoners = []string{"deepseek", "moonshot", "kimi-code"}
 
 	lowToHigh = []wire.Effort{wire.EffortLow, wire.EffortMedium, wire.EffortHigh}
@@ -138,6 +138,10 @@ var (
 	noneToHigh     = levels([]wire.Effort{wire.EffortNone})
 	lowOrHigh      = []wire.Effort{wire.EffortLow, wire.EffortHigh}
 	chatGPTRefuses = []string{"user", "stream_options", "safety_identifier", "prompt_cache_retention", "metadata"}
+
+	// chatGPTPlanRefuses follows OpenAI's list for Sign in with ChatGPT. Members that
+	// carry the prompt, such as previous_response_id, stay for the vendor to refuse.
+	chatGPTPlanRefuses = slices.Concat(chatGPTRefuses, []string{"background", "max_tool_calls", "moderation", "multi_agent", "top_logprobs", "truncation"})
 
 	// bedrockBetas follows the list in Bedrock's documentation.
 	bedrockBetas = []string{
@@ -350,14 +354,18 @@ var quirks = []quirk{
 		t.toolFinder = true
 	}},
 	{vendors: []string{"chatgpt"}, set: func(t *traits) { t.toolFinder = true }},
-	{api: wire.Responses, vendors: []string{"openai", "chatgpt", "xai"}, set: func(t *traits) { t.searches = true }},
-	{vendors: []string{"chatgpt"}, set: func(t *traits) {
+	{api: wire.Responses, vendors: []string{"openai", "chatgpt", "chatgpt-plan", "xai"}, set: func(t *traits) { t.searches = true }},
+	{vendors: []string{"chatgpt", "chatgpt-plan"}, set: func(t *traits) {
 		t.streamOnly = true
 		t.needsSystem = true
 		t.noSystem = true
 		t.noLimit = true
 		t.noSampling = true
 		t.refused = chatGPTRefuses
+	}},
+	{vendors: []string{"chatgpt-plan"}, set: func(t *traits) {
+		t.compacts = false
+		t.refused = chatGPTPlanRefuses
 	}},
 	{api: wire.Gemini, vendors: []string{"google", "vertex"}, set: func(t *traits) { t.searches = true }},
 	{api: wire.Gemini, vendors: []string{"vertex"}, set: func(t *traits) { t.omitted = vertexRefuses }},

@@ -1,6 +1,7 @@
 // Loads a pi package with pi's own loader, and presents each provider that it
 // registers as the hooks of an OpenCode plugin. The rest of the host then
 // needs to know nothing of pi.
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { readAuth, writeAuth } from "../accounts.ts"
 import { SETUP_MS } from "../errors.ts"
@@ -11,7 +12,7 @@ import { scopes } from "../scope.ts"
 import type { Auth, Hooks, ModelConfig, SignInMethod } from "../types.ts"
 import { converse } from "./dialogs.ts"
 import { answer } from "./reply.ts"
-import type { Credential, EventHandler, ModelRuntime, Pi, PiModel, PiProvider } from "./types.ts"
+import type { Credential, EventHandler, Interaction, ModelRuntime, Pi, PiModel, PiProvider } from "./types.ts"
 
 const PI = "@earendil-works/pi-coding-agent"
 // Requests are handed to pi as Anthropic Messages; pi knows the real address.
@@ -57,6 +58,16 @@ async function importPi({ root, project }: PluginSource): Promise<Pi & Required<
   throw new Error(`it needs ${PI} 1.0 or later, which \`magpie plugin update\` installs`)
 }
 
+/** Some vendors tell one installation from the user's others by a lasting UUID. */
+function getDeviceId(): string {
+  const file = join(process.env.PI_CODING_AGENT_DIR ?? "", "magpie-device-id")
+  if (!existsSync(file)) {
+    mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
+    writeFileSync(file, crypto.randomUUID())
+  }
+  return readFileSync(file, "utf8").trim()
+}
+
 const toCredential = (auth: Auth): Credential => ({ ...auth, type: auth.type === "api" ? "api_key" : auth.type })
 const toAuth = (credential: Credential): Auth => ({ ...credential, type: credential.type === "api_key" ? "api" : credential.type })
 
@@ -85,7 +96,8 @@ function hooksFor(id: string, signedOut: ModelRuntime, create: (account?: string
   const methods: SignInMethod[] = []
   for (const [type, label, way] of [["oauth", oauth?.loginLabel ?? oauth?.name, oauth], ["api", apiKey?.name, apiKey]] as const) {
     if (!way?.login) continue
-    const login = way.login.bind(way)
+    const ownLogin = way.login.bind(way)
+    const login = (interaction: Interaction): Promise<Credential> => ownLogin(interaction, { getDeviceId, agentName: "magpie" })
     methods.push({ type, label, converse: async (dialogue) => toAuth(await converse(dialogue, login, pi, onSessionStart)) })
   }
 

@@ -44,15 +44,20 @@ export interface Interaction {
   notify(event: AuthEvent): void
 }
 
+export interface LoginOptions {
+  getDeviceId(): string
+  agentName: string
+}
+
 export interface PiProvider {
   id: string
   name: string
   auth: {
-    apiKey?: { name: string; login?(interaction: Interaction): Promise<Credential> }
+    apiKey?: { name: string; login?(interaction: Interaction, options: LoginOptions): Promise<Credential> }
     oauth?: {
       name: string
       loginLabel?: string
-      login(interaction: Interaction): Promise<Credential>
+      login(interaction: Interaction, options: LoginOptions): Promise<Credential>
       refresh(credential: Credential, signal: AbortSignal): Promise<Credential>
     }
   }

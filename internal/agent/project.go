@@ -1,0 +1,62 @@
+package agent
+
+import (
+	"path/filepath"
+	"slices"
+
+	"magpie/internal/confedit"
+)
+
+// ProjectSettings says how one project gives an agent a model of its own.
+type ProjectSettings struct {
+	// Files are the names, in the project's folder, of a file that is laid over the agent's Config.
+	Files []string
+	// Whole says that the file can hold all of the wiring. Otherwise it names only
+	// the model, and the agent must be connected.
+	Whole bool
+}
+
+// Project is a model that was chosen for an agent in one folder.
+type Project struct {
+	Agent  string `json:"agent"`
+	Folder string `json:"folder"`
+	Model  string `json:"model"`
+}
+
+// Owner is the name that the project's edits have in a confedit.Tx.
+func (p Project) Owner() string { return "project:" + p.Agent + ":" + p.Folder }
+
+// ProjectFile is the first of the agent's project files that the folder has, or else the last.
+func (d *Descriptor) ProjectFile(folder string) string {
+	files := d.Project.Files
+	if found := lookAbove(folder, filepath.Dir(folder), files); len(found) > 0 {
+		return found[0]
+	}
+	return filepath.Join(folder, files[len(files)-1])
+}
+
+// ProjectEdits works out what a project's file needs. That never includes a key,
+// since git may commit the file: the gateway knows its own user's programs without one.
+func (w *Wiring) ProjectEdits(folder string) (edits []confedit.Edit, err error) {
+	d := w.Agent
+	w.Key = "magpie-" + d.ID
+	all, err := w.Edits()
+	if err != nil {
+		return nil, err
+	}
+	config := w.Config()
+	for _, edit := range all {
+		wanted := d.Project.Whole || slices.Equal(edit.Path, d.Model)
+		if edit.File != config.file || !wanted {
+			continue
+		}
+		// A project cannot take a variable out of the user's settings, but can empty it.
+		if edit.Value == nil && edit.Path[0] == "env" {
+			edit.Value = confedit.Value("")
+		}
+		edit.File = d.ProjectFile(folder)
+		edit.Secret = false
+		edits = append(edits, edit)
+	}
+	return edits, nil
+}

@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"context"
+
+	"magpie/internal/app"
+	"magpie/internal/ops/agents"
+)
+
+// setProjectModel is `magpie <agent> <model> --here`.
+func setProjectModel(ctx context.Context, c *CLI, a *app.App, id string, words []string) error {
+	if len(words) != 1 {
+		return usagef("--here takes one model, or default")
+	}
+	model := words[0]
+	if model == "off" {
+		model = agents.Default
+	}
+	change, err := a.Agents.SetProject(ctx, id, ".", model)
+	if err != nil {
+		return err
+	}
+	err = c.show(change, func() {
+		if change.Model == "" {
+			c.printf("In %s, %s has no model of its own.\n", change.Folder, id)
+		} else {
+			c.printf("In %s, %s uses %s. No key was written there.\n", change.Folder, id, c.paint(bold, change.Model))
+		}
+		for _, file := range change.Files {
+			c.printf("  %s\n", c.paint(faint, file))
+		}
+	})
+	if err != nil || !change.GatewayDown {
+		return err
+	}
+	return offerGateway(ctx, c, a)
+}
+
+func printProjects(c *CLI, a agents.Agent) {
+	for _, p := range a.Projects {
+		c.printf("%s uses %s in %s\n", a.ID, p.Model, p.Folder)
+	}
+}

@@ -1,0 +1,169 @@
+package foreign
+
+import (
+	"cmp"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"magpie/internal/agent"
+	"magpie/internal/catalog"
+	"magpie/internal/problem"
+	"magpie/internal/provider"
+	"magpie/internal/wire"
+)
+
+// Endpoint is one way to reach a vendor, as another program has it.
+type Endpoint struct {
+	Source, Name string
+
+	// It has a URL and an API, or else a Preset.
+	URL    string
+	API    wire.API
+	Preset string
+	catalog.Place
+	// CloudCredentials says that the sign-in of the cloud's own tools takes the place of a key.
+	CloudCredentials bool
+
+	Keys    []provider.Key
+	Headers map[string]string
+	Proxy   string
+	Off     bool
+
+	Models []string
+	Scope  Scope
+}
+
+// Scope says how an Endpoint's Models relate to the vendor's.
+type Scope int
+
+// The scopes.
+const (
+	OnlyThese  Scope = iota // the user listed the models to offer
+	TheseInUse              // the user picked these, and could pick others
+	AllModels               // the user asked for whatever the vendor has
+)
+
+const (
+	envPrefix = "env:"
+	ownPrefix = "sk-magpie-"
+	ownName   = "magpie"
+)
+
+var (
+	errSignIn     = problem.New("import.signIn", "it is a sign-in, which stays with the program that made it")
+	errKeyCommand = problem.New("import.keyCommand", "its key comes from a command, which magpie does not run")
+	errNoProvider = problem.New("import.noProvider", "it names no provider that can be imported")
+	errOff        = problem.New("import.off", "it is turned off there")
+)
+
+// add checks an endpoint and keeps it. It returns nil for one that is left out.
+func (r reader) add(e Endpoint) *Endpoint {
+	e.Source = r.source
+	e.Keys = slices.DeleteFunc(slices.Clone(e.Keys), func(k provider.Key) bool { return k.Key == "" })
+	if e.Name == ownName || e.hasKey(ownPrefix) || e.hasKey(envPrefix+agent.KeyVariable) {
+		return nil // magpie wrote it
+	}
+	e.Models = slices.DeleteFunc(slices.Clone(e.Models), func(id string) bool { return id == "" })
+	label := cmp.Or(e.Name, e.Preset)
+	if err := e.complete(); err != nil {
+		r.skip(label, err)
+		return nil
+	}
+	r.Endpoints = append(r.Endpoints, &e)
+	return &e
+}
+
+func (e *Endpoint) hasKey(prefix string) bool {
+	return slices.ContainsFunc(e.Keys, func(k provider.Key) bool { return strings.HasPrefix(k.Key, prefix) })
+}
+
+// proxyPorts are where the programs that are read here listen. What they pass
+// requests on to is taken from their own files.
+var proxyPorts = map[string]string{"15721": ccSwitch, "3456": codeRouter}
+
+func (e *Endpoint) complete() (err error) {
+	if e.hasKey("sk-ant-oat") {
+		return errSignIn
+	}
+	if e.hasKey("!") || e.hasKey("$(") {
+		return errKeyCommand
+	}
+	if e.URL, err = expand(e.URL); err != nil {
+		return err
+	}
+	for name, text := range e.Headers {
+		if e.Headers[name], err = expand(text); err != nil {
+			return err
+		}
+	}
+	if e.URL == "" && !e.findPreset() {
+		return problem.New("import.noAddress", "it has no address, and magpie has no preset of that name")
+	}
+	if e.URL == "" {
+		return nil
+	}
+	address, err := url.Parse(e.URL)
+	if err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https" {
+		return problem.New("import.address", "its address does not start with https:// or http://")
+	}
+	if program := proxyPorts[address.Port()]; program != "" && isLocal(address.Hostname()) {
+		return problem.New("import.localProxy", "it points to the proxy of %s, whose own providers are imported instead", program)
+	}
+	if e.hasKey("PROXY_MANAGED") {
+		return problem.New("import.placeholder", "its key is only a placeholder")
+	}
+	e.place(address)
+	return nil
+}
+
+func oneKey(text string) []provider.Key { return []provider.Key{{Key: keyOf(text)}} }
+
+// variable matches each way in which these programs refer to an environment
+// variable: ${A}, $A, {env:A} and os.environ/A.
+var variable = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\$\{(\w+)\}|\$([A-Z_][A-Z0-9_]*)|\{env:(\w+)\}|^os\.environ/(\w+)$`)
+})
+
+func variableName(reference string) string {
+	return strings.Join(variable().FindStringSubmatch(reference)[1:], "")
+}
+
+// keyOf keeps a reference to a variable as one, so that the key stays where the user keeps it.
+func keyOf(text string) string {
+	if text != "" && variable().FindString(text) == text {
+		return envPrefix + variableName(text)
+	}
+	return strings.TrimPrefix(text, "Bearer ")
+}
+
+// expand fills in the variables of an address or a header, where magpie takes no reference.
+func expand(text string) (_ string, err error) {
+	text = variable().ReplaceAllStringFunc(text, func(reference string) string {
+		name := variableName(reference)
+		if os.Getenv(name) == "" {
+			err = problem.New("import.unsetVariable", "it needs $%s, which is not set here", name)
+		}
+		return os.Getenv(name)
+	})
+	return text, err
+}
+
+// apiNamed reads another program's word for an API, and is otherwise if there is none.
+func apiNamed(word string, otherwise wire.API) wire.API {
+	word = strings.ToLower(word)
+	switch {
+	case word == "":
+		return otherwise
+	case strings.Contains(word, "anthropic"):
+		return wire.Anthropic
+	case strings.Contains(word, "responses") || word == "@ai-sdk/openai":
+		return wire.Responses
+	case strings.Contains(word, "gemini") || strings.Contains(word, "google"):
+		return wire.Gemini
+	}
+	return wire.Chat
+}

@@ -1,0 +1,186 @@
+package foreign
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"magpie/internal/catalog"
+	"magpie/internal/problem"
+	"magpie/internal/wire"
+)
+
+const liteLLM = "LiteLLM"
+
+// liteLLMFile is a config.yaml with the files that it includes.
+type liteLLMFile struct {
+	reader
+	variables   map[string]string
+	credentials map[string]value
+	groups      namedGroups
+}
+
+func (r reader) readLiteLLM(doc value, folder string) {
+	docs := []value{doc}
+	for _, name := range doc.get("include").list() {
+		path := name.text()
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(folder, path)
+		}
+		_, missing := readStart(path)
+		included, err := loadFile(path)
+		r.skip(name.text(), cmp.Or(missing, err))
+		docs = append(docs, included)
+	}
+	f := &liteLLMFile{reader: r, variables: map[string]string{}, credentials: map[string]value{}}
+	for _, doc := range docs {
+		for name, text := range doc.get("environment_variables").members() {
+			f.variables[name] = text.text()
+		}
+		for _, credential := range doc.get("credential_list").list() {
+			f.credentials[credential.get("credential_name").text()] = credential.get("credential_values")
+		}
+	}
+	for _, doc := range docs {
+		for _, entry := range doc.get("model_list").list() {
+			name := entry.get("model_name").text()
+			r.skip(name, f.readModel(name, entry.get("litellm_params")))
+		}
+	}
+	for _, doc := range docs {
+		f.readSettings(doc)
+	}
+	r.Groups = append(r.Groups, f.groups.groups...)
+}
+
+// liteLLMParams are the parameters that readModel carries over.
+var liteLLMParams = []string{
+	"model", "api_base", "base_url", "api_key", "api_version", "extra_headers", "custom_llm_provider",
+	"aws_region_name", "vertex_project", "vertex_location", "litellm_credential_name",
+}
+
+func (f *liteLLMFile) readModel(name string, params value) error {
+	credential := f.credentials[params.get("litellm_credential_name").text()]
+	param := func(key string) string {
+		text := cmp.Or(params.get(key).text(), credential.get(key).text())
+		if variable, found := strings.CutPrefix(text, "os.environ/"); found {
+			return cmp.Or(f.variables[variable], text)
+		}
+		return text
+	}
+	vendor, model := splitLiteLLMModel(param("model"), param("custom_llm_provider"))
+	if model == "" {
+		return problem.New("import.noModel", "it has no litellm_params.model")
+	}
+	e, err := f.endpoint(vendor, param)
+	if err != nil {
+		return err
+	}
+	e.Headers = params.get("extra_headers").pairs()
+	wild := strings.Contains(model, "*")
+	if wild {
+		e.Scope = AllModels
+	} else {
+		e.Models = []string{model}
+	}
+	added := f.add(e)
+	if added == nil {
+		return nil
+	}
+	if !wild {
+		f.groups.add(f.source, cmp.Or(name, model), Member{Endpoint: added, Model: model})
+	}
+	f.skipOthers(name, params, liteLLMParams...)
+	return nil
+}
+
+// splitLiteLLMModel parts <vendor>/<id>. LiteLLM knows some makers' ids without the first part.
+func splitLiteLLMModel(name, vendor string) (_, model string) {
+	prefix, model, found := strings.Cut(name, "/")
+	switch {
+	case vendor != "" && prefix != vendor:
+		return vendor, name
+	case found:
+		for _, way := range []string{"converse/", "invoke/", "responses/"} { // these choose among the vendor's APIs
+			model = strings.TrimPrefix(model, way)
+		}
+		return prefix, model
+	case strings.HasPrefix(name, "claude"):
+		return "anthropic", name
+	case slices.ContainsFunc([]string{"gpt-", "o1", "o3", "o4", "text-embedding-"}, func(start string) bool { return strings.HasPrefix(name, start) }):
+		return "openai", name
+	}
+	return "", name
+}
+
+// liteLLMKeys are the variables that LiteLLM reads a key from, where that is not <VENDOR>_API_KEY.
+var liteLLMKeys = map[string]string{"together_ai": "TOGETHERAI_API_KEY", "huggingface": "HF_TOKEN"}
+
+func (f *liteLLMFile) endpoint(vendor string, param texts) (e Endpoint, err error) {
+	e = Endpoint{Preset: vendor, API: apiNamed(vendor, wire.Chat), URL: cmp.Or(param("api_base"), param("base_url")), Keys: oneKey(param("api_key"))}
+	known := (&Endpoint{Preset: vendor}).findPreset()
+	if !known && (e.URL == "" || !slices.Contains([]string{"", "openai_like", "custom_openai", "litellm_proxy", "azure_ai"}, vendor)) {
+		return e, problem.New("import.vendor", "magpie has no preset for the vendor of %s; add it by its address with `magpie provider add`", param("model"))
+	}
+	keyVariable := cmp.Or(liteLLMKeys[vendor], strings.ToUpper(vendor)+"_API_KEY")
+	switch vendor {
+	case "bedrock":
+		e.URL = ""
+		e.CloudCredentials = e.Keys[0].Key == ""
+		e.Region, err = expand(param("aws_region_name"))
+		return e, err
+	case "vertex_ai":
+		e.URL = ""
+		project, projectErr := expand(param("vertex_project"))
+		region, regionErr := expand(param("vertex_location"))
+		e.Place = catalog.Place{Project: project, Region: region}
+		return e, cmp.Or(projectErr, regionErr)
+	case "ollama", "ollama_chat":
+		if e.URL != "" {
+			e.URL, err = expand(e.URL)
+			e.URL = strings.TrimSuffix(strings.TrimRight(e.URL, "/"), "/v1") + "/v1"
+		}
+		return e, err
+	case "lm_studio", "hosted_vllm":
+		return e, nil
+	case "azure":
+		e.URL = cmp.Or(e.URL, f.variables["AZURE_API_BASE"], "${AZURE_API_BASE}")
+	}
+	// A vendor's own key is not assumed for somebody else's address.
+	if e.Keys[0].Key == "" && (e.URL == "" || vendor == "azure") {
+		e.Keys = oneKey(cmp.Or(f.variables[keyVariable], envPrefix+keyVariable))
+	}
+	return e, nil
+}
+
+// readSettings adds each name's fallbacks to its group, after its own models.
+func (f *liteLLMFile) readSettings(doc value) {
+	own := map[string][]Member{}
+	for _, group := range f.groups.groups {
+		own[group.Name] = slices.Clip(group.Members)
+	}
+	for _, section := range []string{"litellm_settings", "router_settings"} {
+		for _, entry := range doc.get(section, "fallbacks").list() {
+			for name, fallbacks := range entry.members() {
+				for _, fallback := range fallbacks.modelIDs() {
+					group := f.groups.find(name)
+					if group == nil || own[fallback] == nil {
+						f.skip(name+" → "+fallback, errNoProvider)
+						continue
+					}
+					group.Members = append(group.Members, own[fallback]...)
+					group.Ordered = true
+				}
+			}
+		}
+		f.skipOthers(section, doc.get(section), "fallbacks")
+	}
+	if doc.get("general_settings").hasAny("master_key") {
+		f.skip("master_key", errClientKeys)
+	}
+	f.skipOthers("general_settings", doc.get("general_settings"), "master_key")
+	for name, entry := range doc.get("mcp_servers").members() {
+		f.readServer(name, entry)
+	}
+}

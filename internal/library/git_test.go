@@ -1,0 +1,22 @@
+package library
+
+import "testing"
+
+func TestParseRepository(t *testing.T) {
+	const skills = "https://github.com/acme/skills"
+	for text, want := range map[string]Repository{
+		"github:acme/skills":                       {URL: skills},
+		"github:acme/skills//docs/pdf#v2":          {URL: skills, Skill: "docs/pdf", Ref: "v2"},
+		skills + "/tree/main/docs/pdf":             {URL: skills, Skill: "docs/pdf", Ref: "main"},
+		skills + "/blob/main/docs/pdf/SKILL.md":    {URL: skills, Skill: "docs/pdf", Ref: "main"},
+		"git@git.example.com:acme/skills.git//pdf": {URL: "git@git.example.com:acme/skills.git", Skill: "pdf"},
+		"git+ssh://git.example.com/skills":         {URL: "ssh://git.example.com/skills"},
+		"./review":                                 {},
+		"acme/skills":                              {},
+		"--upload-pack=x":                          {},
+	} {
+		if got, ok := ParseRepository(text); got != want || ok != (want.URL != "") {
+			t.Errorf("%s: got %+v, want %+v", text, got, want)
+		}
+	}
+}
