@@ -161,10 +161,17 @@ func printImported(c *CLI, result *imports.Result, shared bool) {
 	for _, warning := range result.Warnings {
 		c.warnf("%s: %s", warning.Name, warning.Reason)
 	}
-	if !shared && slices.ContainsFunc(result.Taken, (*imports.Item).InLibrary) {
-		c.notef("The Library gives its new items to no agent yet. `magpie library mcp agents <name> all` gives one to every agent.\n")
+	if i := slices.IndexFunc(result.Taken, (*imports.Item).InLibrary); i >= 0 && !shared {
+		c.notef("The Library gives its new items to no agent yet. To give one to all: %s\n", shareCommand(result.Taken[i]))
 	}
 	if result.Model != "" {
 		c.notef("Next, put an agent on a model: magpie claude %s\n", result.Model)
 	}
+}
+
+func shareCommand(item *imports.Item) string {
+	if item.Kind == imports.KindInstructions {
+		return "magpie library instructions agents all"
+	}
+	return fmt.Sprintf("magpie library %s agents %s all", item.Kind, item.Name)
 }

@@ -19,7 +19,11 @@ func TestImportScripts(t *testing.T) {
 	save := func(ts *testscript.TestScript, name, text string) {
 		ts.Check(os.WriteFile(ts.MkAbs(name), []byte(text), 0o600))
 	}
-	runScripts(t, "import", nil, scriptCommands{
+	offline := func(env *testscript.Env) error {
+		env.Setenv("HTTPS_PROXY", "http://127.0.0.1:1") // an import asks the vendors that the files name
+		return nil
+	}
+	runScripts(t, "import", offline, scriptCommands{
 		"sqlite": func(ts *testscript.TestScript, _ bool, args []string) {
 			db, err := sql.Open("sqlite", ts.MkAbs(args[0]))
 			ts.Check(err)
