@@ -70,6 +70,9 @@ func (f *jsonFile) check(text []byte, start int) (end int, err error) {
 			// The parser quotes a bad literal after a colon.
 			bad.Reason, _, _ = strings.Cut(errors.Unwrap(err).Error(), ": ")
 		}
+		if bad.Reason == "invalid literal" {
+			bad.Reason = "a name or a text is not in double quotes, or has a stray backslash"
+		}
 		return 0, bad
 	}
 	return end, nil

@@ -41,6 +41,7 @@ func parseYAML(text []byte) (layout, error) {
 	if root.Kind != yaml.MappingNode {
 		return nil, &SyntaxError{Line: root.Line, Reason: "expected keys and values"}
 	}
+	keepDigits(root)
 	var decoded any
 	if err := root.Decode(&decoded); err != nil {
 		return nil, yamlError(err)
@@ -48,6 +49,21 @@ func parseYAML(text []byte) (layout, error) {
 	l.root = root
 	l.decoded, _ = plainValues(decoded).(map[string]any)
 	return l, nil
+}
+
+// unsafeNumber matches digits that would change as a number: after a leading zero, or too many to hold.
+var unsafeNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(0\d+|\d{19,})$`) })
+
+// keepDigits has such values read as text, since they may be a key or an account's id.
+func keepDigits(node *yaml.Node) {
+	if node.Kind == yaml.ScalarNode && node.Style == 0 && unsafeNumber().MatchString(node.Value) {
+		node.Tag = "!!str"
+	}
+	for i, inner := range node.Content {
+		if isName := node.Kind == yaml.MappingNode && i%2 == 0; !isName {
+			keepDigits(inner)
+		}
+	}
 }
 
 func yamlError(err error) error {

@@ -106,9 +106,9 @@ func (e *Endpoint) complete() (err error) {
 	if e.URL == "" {
 		return nil
 	}
-	address, err := url.Parse(e.URL)
-	if err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https" {
-		return problem.New("import.address", "its address does not start with https:// or http://")
+	address, err := parseAddress(e.URL)
+	if err != nil {
+		return err
 	}
 	if program := proxyPorts[address.Port()]; program != "" && isLocal(address.Hostname()) {
 		return problem.New("import.localProxy", "it points to the proxy of %s, whose own providers are imported instead", program)
@@ -120,34 +120,54 @@ func (e *Endpoint) complete() (err error) {
 	return nil
 }
 
+func parseAddress(text string) (*url.URL, error) {
+	address, err := url.Parse(text)
+	if err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https" {
+		return nil, problem.New("import.address", "its address does not start with https:// or http://")
+	}
+	return address, nil
+}
+
 func oneKey(text string) []provider.Key { return []provider.Key{{Key: keyOf(text)}} }
 
 // variable matches each way in which these programs refer to an environment
-// variable: ${A}, $A, {env:A} and os.environ/A.
+// variable: ${A}, ${A:-fallback}, $A, {env:A}, os.environ/A and ${{ secrets.A }}.
 var variable = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\$\{(\w+)\}|\$([A-Z_][A-Z0-9_]*)|\{env:(\w+)\}|^os\.environ/(\w+)$`)
+	return regexp.MustCompile(`\$\{(\w+)(?::-[^}]*)?\}|\$([A-Z_][A-Z0-9_]*)|\{env:(\w+)\}|^os\.environ/(\w+)$|\$\{\{ *secrets\.(\w+) *\}\}`)
 })
 
 func variableName(reference string) string {
 	return strings.Join(variable().FindStringSubmatch(reference)[1:], "")
 }
 
+// fallbackOf is what a reference stands for while its variable is not set.
+func fallbackOf(reference string) string {
+	_, fallback, _ := strings.Cut(strings.TrimSuffix(reference, "}"), ":-")
+	return fallback
+}
+
 // keyOf keeps a reference to a variable as one, so that the key stays where the user keeps it.
 func keyOf(text string) string {
-	if text != "" && variable().FindString(text) == text {
-		return envPrefix + variableName(text)
+	text = strings.TrimPrefix(text, "Bearer ")
+	if text == "" || variable().FindString(text) != text {
+		return text
 	}
-	return strings.TrimPrefix(text, "Bearer ")
+	name := variableName(text)
+	if fallback := fallbackOf(text); fallback != "" && os.Getenv(name) == "" {
+		return fallback
+	}
+	return envPrefix + name
 }
 
 // expand fills in the variables of an address or a header, where magpie takes no reference.
 func expand(text string) (_ string, err error) {
 	text = variable().ReplaceAllStringFunc(text, func(reference string) string {
 		name := variableName(reference)
-		if os.Getenv(name) == "" {
+		filled := cmp.Or(os.Getenv(name), fallbackOf(reference))
+		if filled == "" {
 			err = problem.New("import.unsetVariable", "it needs $%s, which is not set here", name)
 		}
-		return os.Getenv(name)
+		return filled
 	})
 	return text, err
 }

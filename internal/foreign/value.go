@@ -2,6 +2,8 @@ package foreign
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"iter"
 	"path/filepath"
 	"slices"
@@ -30,7 +32,14 @@ func loadFile(path string) (value, error) {
 		format = confedit.YAML
 	}
 	doc, err := confedit.Load(path, format)
-	return value{doc: doc}, err
+	if _, faulty := errors.AsType[*confedit.SyntaxError](err); !faulty || format != confedit.JSON {
+		return value{doc: doc}, err
+	}
+	loose, err := loadJSON5(path)
+	if err != nil {
+		return value{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return loose, nil
 }
 
 func parse(format confedit.Format, text string) (value, error) {
