@@ -48,6 +48,13 @@ func (r reader) findAgent(d *agent.Descriptor) {
 		for _, entry := range r.load(d.Dir + "/providers.json").get("providers").list() {
 			r.add(commonEndpoint(entry.get("name").text(), entry))
 		}
+	case "cline":
+		r.readCline(r.load(d.Config))
+	case "goose":
+		config := r.load(d.Config)
+		r.skipKeychain(append(config.get("providers").modelIDs(), config.get("GOOSE_PROVIDER").text()))
+	case "zed":
+		r.skipKeychain(r.load(d.Config).get("language_models", "openai_compatible").modelIDs())
 	case "grok":
 		for _, entry := range r.load(d.Config).get("model").members() {
 			r.addIfSet(grokEndpoint("", entry))
@@ -298,6 +305,29 @@ func (r reader) readQwen(settings value) {
 				e.Keys = oneKey(cmp.Or(settings.get("env", name).text(), envPrefix+name))
 			}
 			r.addIfSet(e)
+		}
+	}
+}
+
+func (r reader) readCline(config value) {
+	for name, entry := range config.get("providers").members() {
+		settings := entry.get("settings")
+		if entry.get("tokenSource").isOneOf("oauth") {
+			r.skip(name, errSignIn)
+			continue
+		}
+		e := commonEndpoint("", settings)
+		e.Preset = name
+		e.Models = []string{settings.get("model").text()}
+		r.addIfSet(e)
+	}
+}
+
+// skipKeychain names the providers of an agent that keeps no key in its files.
+func (r reader) skipKeychain(names []string) {
+	for _, name := range names {
+		if name != "" && name != ownName {
+			r.skip(name, problem.New("import.keychain", "its key is in the system's keychain, which magpie does not read for other programs"))
 		}
 	}
 }

@@ -12,6 +12,8 @@ import (
 const (
 	cliProxy   = "CLIProxyAPI"
 	compatible = "openai-compatibility"
+	// oldestGemini is where its first releases listed Gemini's keys.
+	oldestGemini = "generative-language"
 )
 
 // cliProxyKind is one of its lists of keys.
@@ -25,6 +27,7 @@ var cliProxyKinds = []cliProxyKind{
 	{"claude", "anthropic", wire.Anthropic},
 	{"codex", "openai", wire.Responses},
 	{"gemini", "google", wire.Gemini},
+	{oldestGemini, "google", wire.Gemini},
 	{"xai", "xai", wire.Responses},
 	{"meta", "", wire.Responses},
 	{"vertex", "", ""},
@@ -46,13 +49,15 @@ func isCLIProxy(doc value) bool {
 
 func (r reader) readCLIProxy(doc value) {
 	var aliases namedGroups
+	var known []string
 	for _, kind := range cliProxyKinds {
+		known = append(known, kind.name)
 		entries := doc.get("api-keys", kind.name)
 		if entries.raw == nil {
 			entries = doc.get(kind.legacyName())
 		}
 		for _, entry := range entries.list() {
-			keys := entry.first("keys", "api-key-entries").list()
+			keys := entry.first("keys", "api-key-entries", "api-keys").list()
 			if keys == nil {
 				keys = []value{entry}
 			}
@@ -62,6 +67,7 @@ func (r reader) readCLIProxy(doc value) {
 		}
 	}
 	r.Groups = append(r.Groups, aliases.groups...)
+	r.skipOthers("api-keys", doc.get("api-keys"), known...)
 	if doc.get("api-keys").isList() {
 		r.skip("api-keys", errClientKeys)
 	}
@@ -108,7 +114,7 @@ func (r reader) readCLIProxyKey(kind cliProxyKind, layers []value, aliases *name
 			aliases.add(r.source, cmp.Or(model.get("alias").text(), id), Member{Endpoint: added, Model: id})
 		}
 	}
-	r.skipOthers(label, layers[1], "name", "api-key", "api-key-entries", "keys", "weight", "base-url", "headers", "proxy-url", "disabled", "models")
+	r.skipOthers(label, layers[1], "name", "api-key", "api-key-entries", "api-keys", "keys", "weight", "base-url", "headers", "proxy-url", "disabled", "models")
 }
 
 // namedGroups gathers the models that a file lists under each name.

@@ -49,6 +49,7 @@ func (r reader) readCodeRouter(doc value) {
 				Weight: credential.get("weight").number(), Off: credential.get("enabled").isFalse(),
 			})
 		}
+		r.skipPresent(e.Name, entry, "transformer")
 		capabilities := entry.get("capabilities").list()
 		if capabilities == nil {
 			capabilities = []value{{}}
@@ -62,6 +63,10 @@ func (r reader) readCodeRouter(doc value) {
 		}
 	}
 	r.readRouter(doc.get("Router"), byName)
+	r.skipPresent("", doc, "transformers", "CUSTOM_ROUTER_PATH", "fallback")
+	if !doc.get("APIKEY").isEmpty() {
+		r.skip("APIKEY", errClientKeys)
+	}
 }
 
 // readRouter makes one group, whose rules stand for the router's cases.

@@ -2,8 +2,10 @@ package foreign
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"magpie/internal/agent"
@@ -36,6 +38,19 @@ func (r reader) readServers(doc value, format string) {
 	for name, entry := range doc.get(library.ServersKey(format)).members() {
 		r.readServer(name, entry)
 	}
+	if format != "claude" {
+		return
+	}
+	for folder, project := range doc.get("projects").members() {
+		for name := range project.get("mcpServers").members() {
+			r.skip(name, problem.New("import.projectServer", "it belongs to the project %s, and the Library's servers go to every project", folder))
+		}
+	}
+}
+
+// serverSettings are those that a server needs in order to work, and that the Library has no place for.
+var serverSettings = []string{
+	"cwd", "bearer_token_env_var", "env_http_headers", "env_vars", "env_keys", "oauth", "headersHelper", "auth_type", "auth_value",
 }
 
 // readServer takes a server in any agent's spelling.
@@ -46,7 +61,7 @@ func (r reader) readServer(name string, entry value) {
 	}
 	s := library.Server{
 		Name: name, URL: entry.first("httpUrl", "url", "serverUrl", "uri").text(),
-		Env: entry.first("env", "environment", "envs").pairs(), Headers: entry.first("headers", "http_headers").pairs(),
+		Env: entry.first("env", "environment", "envs").pairs(), Headers: entry.first("headers", "http_headers", "static_headers").pairs(),
 	}
 	var words []string
 	for _, word := range append(entry.first("command", "cmd").list(), entry.get("args").elements()...) {
@@ -56,22 +71,40 @@ func (r reader) readServer(name string, entry value) {
 		s.Command = words[0]
 		s.Args = words[1:]
 	}
-	for _, setting := range []string{"cwd", "bearer_token_env_var", "env_http_headers", "env_vars", "oauth"} {
-		if held := entry.get(setting); len(held.pairs())+len(held.elements()) > 0 || held.text() != "" && !held.isFalse() {
+	for _, setting := range serverSettings {
+		if held := entry.get(setting); len(held.pairs())+len(held.elements()) > 0 || held.text() != "" && !held.isFalse() && !held.isOneOf("none") {
 			r.skip(name, problem.New("import.serverSetting", "it has the setting %s, which not every agent can be given", setting))
 			return
 		}
 	}
-	switch {
+	_, badAddress := parseAddress(s.URL)
+	switch reference := referenceIn(s); {
 	case entry.get("disabled").isTrue() || entry.get("enabled").isFalse():
 		r.skip(name, errOff)
 	case kind.isOneOf("sse"):
 		r.skip(name, problem.New("import.sse", "it speaks MCP over SSE, and the Library has only commands and Streamable HTTP"))
 	case s.URL == "" && s.Command == "":
 		r.skip(name, problem.New("import.noCommand", "it has neither a command nor a URL"))
+	case reference != "":
+		r.skip(name, problem.New("import.serverVariable", "it refers to $%s, which not every agent would fill in", reference))
+	case s.URL != "" && badAddress != nil:
+		r.skip(name, badAddress)
 	default:
 		r.Servers = append(r.Servers, Server{r.source, s})
 	}
+}
+
+// referenceIn names a variable that the server's agent fills in, or is "". Arguments
+// do not count, since a shell or the server itself may fill those in.
+func referenceIn(s library.Server) string {
+	texts := slices.Concat([]string{s.URL}, slices.Sorted(maps.Values(s.Env)), slices.Sorted(maps.Values(s.Headers)))
+	for _, text := range texts {
+		// A bare $A amid other text may be part of a password.
+		if found := variable().FindString(text); strings.Contains(found, "{") || found != "" && found == strings.TrimPrefix(text, "Bearer ") {
+			return variableName(found)
+		}
+	}
+	return ""
 }
 
 func (r reader) readSkill(folder string) {

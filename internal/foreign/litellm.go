@@ -46,6 +46,7 @@ func (r reader) readLiteLLM(doc value, folder string) {
 		for _, entry := range doc.get("model_list").list() {
 			name := entry.get("model_name").text()
 			r.skip(name, f.readModel(name, entry.get("litellm_params")))
+			r.skipOthers(name, entry, "model_name", "litellm_params")
 		}
 	}
 	for _, doc := range docs {
@@ -61,14 +62,12 @@ var liteLLMParams = []string{
 }
 
 func (f *liteLLMFile) readModel(name string, params value) error {
-	credential := f.credentials[params.get("litellm_credential_name").text()]
-	param := func(key string) string {
-		text := cmp.Or(params.get(key).text(), credential.get(key).text())
-		if variable, found := strings.CutPrefix(text, "os.environ/"); found {
-			return cmp.Or(f.variables[variable], text)
-		}
-		return text
+	credentialName := params.get("litellm_credential_name").text()
+	credential, found := f.credentials[credentialName]
+	if credentialName != "" && !found { // LiteLLM may keep it in its database
+		return problem.New("import.credential", "the credential %s is not in the file", credentialName)
 	}
+	param := func(key string) string { return f.resolve(cmp.Or(params.get(key).text(), credential.get(key).text())) }
 	vendor, model := splitLiteLLMModel(param("model"), param("custom_llm_provider"))
 	if model == "" {
 		return problem.New("import.noModel", "it has no litellm_params.model")
@@ -78,6 +77,9 @@ func (f *liteLLMFile) readModel(name string, params value) error {
 		return err
 	}
 	e.Headers = params.get("extra_headers").pairs()
+	for header, text := range e.Headers {
+		e.Headers[header] = f.resolve(text)
+	}
 	wild := strings.Contains(model, "*")
 	if wild {
 		e.Scope = AllModels
@@ -93,6 +95,14 @@ func (f *liteLLMFile) readModel(name string, params value) error {
 	}
 	f.skipOthers(name, params, liteLLMParams...)
 	return nil
+}
+
+// resolve fills in a reference to a variable that the file itself sets.
+func (f *liteLLMFile) resolve(text string) string {
+	if name, found := strings.CutPrefix(text, "os.environ/"); found {
+		return cmp.Or(f.variables[name], text)
+	}
+	return text
 }
 
 // splitLiteLLMModel parts <vendor>/<id>. LiteLLM knows some makers' ids without the first part.
@@ -180,6 +190,7 @@ func (f *liteLLMFile) readSettings(doc value) {
 		f.skip("master_key", errClientKeys)
 	}
 	f.skipOthers("general_settings", doc.get("general_settings"), "master_key")
+	f.skipPresent("", doc, "guardrails", "search_tools", "vector_store_registry", "prompts")
 	for name, entry := range doc.get("mcp_servers").members() {
 		f.readServer(name, entry)
 	}

@@ -183,7 +183,16 @@ func (r reader) skipOthers(name string, object value, read ...string) {
 			others = append(others, member)
 		}
 	}
-	if others != nil {
-		r.skip(name, problem.New("import.settings", "these settings are not carried over: %s", strings.Join(others, ", ")))
+	r.skipSettings(name, others)
+}
+
+// skipPresent names those of the unread members that hold anything.
+func (r reader) skipPresent(name string, object value, unread ...string) {
+	r.skipSettings(name, slices.DeleteFunc(unread, func(member string) bool { return len(object.get(member).list()) == 0 }))
+}
+
+func (r reader) skipSettings(name string, settings []string) {
+	if len(settings) > 0 {
+		r.skip(name, problem.New("import.settings", "these settings are not carried over: %s", strings.Join(settings, ", ")))
 	}
 }
