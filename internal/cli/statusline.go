@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"magpie/internal/app"
@@ -31,8 +33,7 @@ cost, and what is left of that model's plan. Claude Code runs it, given this in 
 					Name string `json:"display_name"`
 				} `json:"model"`
 			}
-			const longestInput = 1 << 20
-			if c.interactive() || json.UnmarshalRead(io.LimitReader(c.In, longestInput), &session) != nil {
+			if c.interactive() || readStatusInput(c.In, &session) != nil {
 				return usagef("it reads the JSON that Claude Code gives a status line, on standard input")
 			}
 			status, err := a.Usage.SessionStatus(ctx, "claude", session.ID)
@@ -46,6 +47,16 @@ cost, and what is left of that model's plan. Claude Code runs it, given this in 
 			return c.show(status, func() { c.printf("%s\n", statusLine(&status, session.Model.Name)) })
 		}),
 	})
+}
+
+// readStatusInput allows the byte-order mark of a PowerShell pipe, and a title that was cut inside an emoji.
+func readStatusInput(in io.Reader, session any) error {
+	const longestInput = 1 << 20
+	data, err := io.ReadAll(io.LimitReader(in, longestInput))
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), session, jsontext.AllowInvalidUTF8(true))
 }
 
 func statusLine(status *usage.SessionStatus, chosen string) string {

@@ -64,11 +64,17 @@ func (s *Service) lastAnswer(ctx context.Context, session *ledger.Session) (*led
 		mostEntries = 20
 	)
 	filter := ledger.RequestFilter{Session: session.ID, Filter: ledger.Filter{Since: session.Last.Add(-lookBack), Until: session.Last.Add(time.Second)}}
+	// A list also counts every request of the period, so it is read only after a failure.
+	if latest, err := s.node.Ledger.Find(ctx, filter, ""); err == nil && isAnswer(latest) {
+		return latest, nil
+	}
 	entries, _, err := s.node.Ledger.Requests(ctx, filter, ledger.Page{Limit: mostEntries})
 	for i := range entries {
-		if entries[i].Fault == "" && entries[i].Kind == "" {
+		if isAnswer(&entries[i]) {
 			return &entries[i], err
 		}
 	}
 	return nil, err
 }
+
+func isAnswer(entry *ledger.Entry) bool { return entry.Fault == "" && entry.Kind == "" }
