@@ -50,7 +50,7 @@ func checkAgents(ctx context.Context, a *app.App) ([]agents.Checkup, error) {
 }
 
 func noteNoGateway(c *CLI) {
-	c.notef("No gateway is running. Start one with `magpie serve`, or for good with `magpie daemon install`.\n")
+	c.notef("No gateway is running. Start one with `magpie daemon start`, or for good with `magpie daemon install`.\n")
 }
 
 func printAgents(c *CLI, list []agents.Checkup) {

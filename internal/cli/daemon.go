@@ -46,6 +46,9 @@ func daemonInstallCommand(c *CLI) *cobra.Command {
 	var env []string
 	cmd := daemonAction(c, "install", "Install the service and start it", func(s *autostart.Service, ctx context.Context) error {
 		if err := s.Install(ctx, env); err != nil {
+			if status, _ := s.Status(ctx); !status.Installed && !status.Running { // the first error is the one to tell
+				c.notef("Without a service, `magpie daemon start` runs the gateway until the machine restarts.\n")
+			}
 			return err
 		}
 		names, err := s.KeyVariables()
