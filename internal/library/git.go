@@ -76,14 +76,14 @@ func (r Repository) Fetch(ctx context.Context, into string, env []string) (strin
 }
 
 func (r Repository) find(root string) (string, error) {
-	var names, wanted []string
+	var paths, wanted []string
 	err := fs.WalkDir(os.DirFS(root), ".", func(file string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.Name() != skillFile {
 			return err
 		}
 		folder := filepath.Join(root, path.Dir(file))
 		name, _, _ := ReadSkill(folder) // the caller reports a faulty one that is chosen
-		names = append(names, path.Dir(file))
+		paths = append(paths, path.Dir(file))
 		if r.Skill == "" || r.Skill == name || r.Skill == path.Dir(file) {
 			wanted = append(wanted, folder)
 		}
@@ -94,10 +94,12 @@ func (r Repository) find(root string) (string, error) {
 		return "", err
 	case len(wanted) == 1:
 		return wanted[0], nil
-	case r.Skill == "" && slices.Contains(names, "."):
+	case r.Skill == "" && slices.Contains(paths, "."):
 		return root, nil
-	case len(names) == 0:
+	case len(paths) == 1 && paths[0] == ".":
+		return "", problem.New("skill.wholeRepository", "the repository is one skill; leave out //%s", r.Skill)
+	case len(paths) == 0:
 		return "", problem.New("skill.noneInRepository", "the repository has no SKILL.md")
 	}
-	return "", problem.New("skill.whichInRepository", "name one of its skills, after // at the end of the address: %s", strings.Join(names, ", "))
+	return "", problem.New("skill.whichInRepository", "name one of its skills, after // at the end of the address: %s", strings.Join(paths, ", "))
 }
