@@ -263,6 +263,37 @@ func TestCopilotPlanThroughPi(t *testing.T) {
 	wantParts(t, h.magpie("quota"), "individual", "premium requests", "75%")
 }
 
+func TestDeviceCodePlansThroughPi(t *testing.T) {
+	t.Parallel()
+	for _, plan := range []struct{ id, provider, auth, device, token, api, root string }{
+		{"kimi", "kimi-coding", "auth.kimi.com", "/api/oauth/device_authorization", "/api/oauth/token", "api.kimi.com", "/coding"},
+		{"xai", "xai-plugin", "auth.x.ai", "/oauth2/device/code", "/oauth2/token", "api.x.ai", ""},
+	} {
+		t.Run(plan.id, func(t *testing.T) {
+			t.Parallel()
+			h := newHome(t)
+			h.republish(piAgent.modules)
+			sites, proxy := h.impersonate(plan.auth, plan.api)
+			h.magpie("settings", "set", "proxy", proxy)
+			vendor, _ := startVendor(t, fakevendor.Config{})
+			sites.Handle(plan.api+plan.root+"/", http.StripPrefix(plan.root, vendor))
+			sites.Handle(plan.auth+plan.device, answerWith(`{"verification_uri": "https://example.com/device", `+
+				`"verification_uri_complete": "https://example.com/device?code=AB-12", "user_code": "AB-12", "device_code": "d", "interval": 1, "expires_in": 600}`))
+			sites.Handle(plan.auth+plan.token, answerWith(fmt.Sprintf(`{"access_token": %q, "refresh_token": "made-up", "expires_in": 3600}`, vendorKey)))
+
+			wantParts(t, h.magpie("login", plan.id, "oauth", "--yes", "--no-open"), "Signed in")
+			listed := h.magpie("models")
+			model := regexp.MustCompile(`(?m)^` + plan.provider + `/\S+`).FindString(listed)
+			if model == "" {
+				t.Fatalf("%s has no model:\n%s", plan.provider, listed)
+			}
+			h.serve()
+			wantParts(t, h.postMessages(`{"model":"`+model+`","max_tokens":99,"messages":[{"role":"user","content":"Hello"}]}`), "200 OK", fakevendor.Greeting)
+			wantParts(t, h.magpie("logout", plan.id), "Signed out")
+		})
+	}
+}
+
 // A project's model outranks the user's, in the agent itself.
 func TestAProjectsOwnModel(t *testing.T) {
 	t.Parallel()
