@@ -23,7 +23,7 @@ import (
 const (
 	issuer       = "https://auth.openai.com"
 	authorizeURL = issuer + "/api/accounts/authorize"
-	tokenURL     = issuer + "/api/accounts/oauth/token" //nolint:gosec // an address
+	tokenURL     = issuer + "/api/accounts/oauth/token"
 	resource     = "https://api.openai.com/v1"
 
 	planScope = "chatgpt.tokens.use.direct"

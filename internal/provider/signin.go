@@ -76,7 +76,7 @@ func (b *Builder) addSignIns(p *Provider, c *Config) {
 func (b *Builder) fetchSignInLists(ctx context.Context, c *Config) (List, error) {
 	last := b.Lists.Of(c)
 	list := List{Source: c.listSource(), Fetched: time.Now().UTC().Truncate(time.Second), Accounts: map[string][]string{}}
-	failure := error(problem.New("provider.signedOut", "nobody is signed in to %s; run `magpie login %[1]s`", c.ID))
+	failure := problem.New("provider.signedOut", "nobody is signed in to %s; run `magpie login %[1]s`", c.ID)
 	answered := false
 	for _, in := range b.signIns() {
 		models, err := b.signInTransport(c, in).listModels(ctx, "", wire.Responses)
