@@ -140,11 +140,21 @@ func TestPublishedCopilotPluginCarriesATurn(t *testing.T) {
 	sites.Handle("api.githubcopilot.com/", vendor)
 	sites.Handle("github.com/login/device/code", answerWith(`{"verification_uri": "https://github.com/login/device", "user_code": "AB-12", "device_code": "d"}`))
 	sites.Handle("github.com/login/oauth/access_token", answerWith(`{"access_token": "github-token"}`))
-	sites.Handle("api.github.com/copilot_internal/v2/token", answerWith(fmt.Sprintf(`{"token": %q, "expires_at": %d}`, vendorKey, time.Now().Add(time.Hour).Unix())))
+	var issued atomic.Int32
+	sites.Handle("api.github.com/copilot_internal/v2/token", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		token := vendorKey
+		if issued.Add(1) == 1 {
+			token = "dropped-before-its-time"
+		}
+		fmt.Fprintf(w, `{"token": %q, "expires_at": %d}`, token, time.Now().Add(time.Hour).Unix())
+	}))
 	h.magpie("provider", "set", "github-copilot", "proxy="+proxy)
 
 	h.login("GitHub.com\n", "github-copilot")
 	h.loopThroughGateway(claudeCode, h.modelOf("gpt-", "chat"))
+	if issued.Load() != 2 {
+		t.Errorf("%d tokens were issued, want the dropped one and one more", issued.Load())
+	}
 }
 
 func TestPublishedAnthropicPluginCarriesATurn(t *testing.T) {

@@ -22,14 +22,14 @@ var layers = [][]string{
 	{"settings"},
 
 	{"plugin/plugintest"},
-	{"plugin/agents", "plugin/author", "plugin/hooks", "plugin/install", "plugin/market", "plugin/page", "plugin/tools"},
+	{"plugin/agents", "plugin/author", "plugin/hooks", "plugin/install", "plugin/market", "plugin/page", "plugin/searches", "plugin/tools", "plugin/upkeep"},
 	{"plugin/host", "plugin/script", "plugin/github", "plugin/npm"},
 	{"plugin", "plugin/js"},
 
 	{"search", "search/searchtest"},
 	{"gateway", "health", "library", "metrics", "redact"},
 	{"inspect"},
-	{"capture", "gateway/modellist", "gateway/pricing", "prompts"},
+	{"capture", "gateway/intercept", "gateway/modellist", "gateway/pricing", "media", "prompts"},
 	{"access", "agent", "ledger", "lessons", "route"},
 	{"allowance", "chatgpt", "ownlogin"},
 	{"provider"},

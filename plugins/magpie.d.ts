@@ -17,6 +17,10 @@ interface Context<Options = Body, State = Body> {
   state: State
   /** The seat being tried, from onProvider on. */
   provider?: { id: string; name: string; model: string; account?: string }
+  /** The subscription being tried, from onAccount on. */
+  account?: Account
+  /** `name` is the gateway key's, or else the agent's id. */
+  caller: { agent: string; name: string; via: "local" | "gateway-key" | "remote" }
   /** The reply's HTTP status, in onResponse. */
   status?: number
   /** Ends the request with an error, in onRequest. */
@@ -25,6 +29,17 @@ interface Context<Options = Body, State = Body> {
   skipSimilar(): undefined
   /** Calls no more of this module's hooks for this request. The running hook's result still counts. */
   done(): undefined
+}
+
+/** What onAccount is given. It returns `{ skip: true }` to pass the account over. */
+interface Account {
+  /** Stands for the account, and differs for each middleware. */
+  ref: string
+  provider: string
+  /** The provider's. */
+  name: string
+  kind: string
+  model: string
 }
 
 /** One way to serve a request, as a routing sees it. */

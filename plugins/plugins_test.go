@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"magpie/internal/gateway"
+	"magpie/internal/gateway/intercept"
 	"magpie/internal/plugin/script"
 	"magpie/internal/wire"
 	"magpie/internal/wire/jsonx"
@@ -22,7 +22,7 @@ func config(name, options string) script.Config {
 }
 
 // load returns a plugin, and fails the test at its end if a hook failed.
-func load(t testing.TB, name, options string) gateway.Middleware {
+func load(t testing.TB, name, options string) intercept.Middleware {
 	t.Helper()
 	set := new(script.Set).Next([]script.Config{config(name, options)})
 	if failure := set.Status()[name].Error; failure != "" {
@@ -38,8 +38,8 @@ func load(t testing.TB, name, options string) gateway.Middleware {
 	return set.Middleware()
 }
 
-func begin(m gateway.Middleware, api wire.API) gateway.Exchange {
-	return m.Begin(&gateway.HookCall{API: api, Model: "asked", Path: "/v1/x", Agent: "codex"})
+func begin(m intercept.Middleware, api wire.API) intercept.Exchange {
+	return m.Begin(&intercept.Call{API: api, Model: "asked", Path: "/v1/x", Agent: "codex"})
 }
 
 func or(changed []byte, body string) string {
@@ -61,7 +61,7 @@ func checkRewrites(t *testing.T, name string, cases []rewrite) {
 		x := begin(load(t, name, c.options), c.api)
 		changed, rejection := x.OnRequest(indexed(c.body))
 		got := or(changed, c.body)
-		got = or(x.OnProvider(indexed(got), gateway.Target{ID: "acme", Model: "Big-1"}), got)
+		got = or(x.OnProvider(indexed(got), intercept.Target{ID: "acme", Model: "Big-1"}), got)
 		if rejection != nil {
 			got = fmt.Sprint(rejection.Status, " ", rejection.Message)
 		}

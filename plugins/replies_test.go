@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"magpie/internal/gateway"
+	"magpie/internal/gateway/intercept"
 	"magpie/internal/wire"
 	"magpie/internal/wire/jsonx"
 )
@@ -51,7 +51,7 @@ func fill(format, text string) string {
 }
 
 // streamed returns the text that reaches the agent for each event.
-func streamed(m gateway.Middleware, api wire.API, events []string) (texts []string) {
+func streamed(m intercept.Middleware, api wire.API, events []string) (texts []string) {
 	x := begin(m, api)
 	defer x.End()
 	for _, event := range events {

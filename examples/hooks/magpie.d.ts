@@ -14,8 +14,11 @@ export interface HookContext<Options = Body, State = Body> {
   agent: string
   session: string
   cwd: string
-  /** The latest user text, without tool results and images. */
+  /** The latest user text, without tool results, images and the agent's reminders. */
   query: string
+  kind: "subagent" | ""
+  /** `name` is the gateway key's, or else the agent's id. */
+  caller: { agent: string; name: string; via: string }
   origin: "local" | "magpie-key" | "gateway-key" | "remote"
   options: Options
   /** Shared by this request's onRequest and onResponse. */
@@ -28,3 +31,9 @@ export interface HookContext<Options = Body, State = Body> {
   request?: Body
   success?: boolean
 }
+
+/** Called once when an account needs the user, until it has worked again. */
+export type OnSignIn<Options = Body> = (
+  event: { provider: string; providerName: string; account: string; state: "signed-out" | "ending"; endsAt?: string },
+  ctx: { options: Options; signal: AbortSignal },
+) => unknown

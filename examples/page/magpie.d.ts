@@ -31,6 +31,24 @@ interface MagpieUsage extends MagpieTotals {
   models: (MagpieTotals & { model: string })[]
 }
 
+interface MagpieDayTotals extends MagpieTotals {
+  errors: number
+  cacheRead: number
+  cacheWrite: number
+  /** Requests that cost leaves out. */
+  unpriced: number
+}
+
+interface MagpieDay extends MagpieDayTotals {
+  date: string
+  today: string
+  from?: string
+  currency: string
+  rate: number
+  agents: (MagpieRow & MagpieDayTotals & { icon: string; models: (MagpieDayTotals & { provider: string; model: string })[] })[]
+  days: { date: string; calls: number; tokens: number; cost: number }[]
+}
+
 declare const magpie: {
   ready: Promise<MagpieTheme>
   theme: MagpieTheme
@@ -40,6 +58,13 @@ declare const magpie: {
   onVisibility(listener: (visible: boolean) => void): void
   /** The provider whose editor holds the panel, in the provider slot. */
   context: { provider?: MagpieRow }
+  /** Where the page's service is proxied, or "". */
+  service: string
+  /** Each takes a PNG, just after a click or a key. */
+  image: {
+    copy(png: BlobPart): Promise<void>
+    save(png: BlobPart, name?: string): Promise<{ path: string }>
+  }
   options: {
     get(): Promise<Record<string, any>>
     /** At most once a second. */
@@ -47,6 +72,8 @@ declare const magpie: {
   }
   /** Each read needs its name in magpie.permissions. */
   read(name: "usage:summary", params: { period: MagpiePeriod }): Promise<MagpieUsage>
-  read(name: "providers:list"): Promise<MagpieRow[]>
+  /** Dates are like 2026-01-31; `from` may be "all". */
+  read(name: "usage:day", params?: { date?: string; tz?: string; from?: string }): Promise<MagpieDay>
+  read(name: "providers:list" | "groups:list"): Promise<MagpieRow[]>
   onAction(listener: (action: { id: string; provider?: MagpieRow; agent?: MagpieRow }) => void): void
 }

@@ -3,6 +3,8 @@
 
 type Awaitable<T> = T | Promise<T>
 type Inputs = Record<string, string>
+type Limit = { signal: AbortSignal }
+type ByLanguage = Record<string, string>
 
 export type Auth =
   | { type: "api"; key: string; metadata?: Inputs }
@@ -27,10 +29,17 @@ export type SignInResult =
   | { type: "failed"; error?: string }
 
 export type Method = { label: string; prompts?: Prompt[] } & (
-  | { type: "api"; placeholder?: string; authorize?(inputs?: Inputs): Awaitable<SignInResult> }
+  | { type: "api"; placeholder?: string; keyless?: boolean; authorize?(inputs: Inputs | undefined, limit: Limit): Awaitable<SignInResult> }
   | {
       type: "oauth"
-      authorize(inputs?: Inputs): Awaitable<{ url: string; instructions?: string; method: "auto" | "code"; callback(code?: string): Awaitable<SignInResult> }>
+      authorize(inputs: Inputs | undefined, limit: Limit): Awaitable<{
+        url: string
+        instructions?: string
+        method: "auto" | "code"
+        /** The plugin has opened the page itself. */
+        opened?: boolean
+        callback(code: string | undefined, limit: Limit): Awaitable<SignInResult>
+      }>
     }
 )
 
@@ -47,8 +56,56 @@ export interface Usage {
   balance?: string
   error?: string
   /** `used` is a percentage, and `span` is in seconds. */
-  windows?: { name: string; used?: number; resetsAt?: string | number; span?: number; model?: string }[]
+  windows?: { name: string; used?: number; resetsAt?: string | number; span?: number; model?: string; balance?: number; unit?: string; family?: string; pool?: string }[]
   signIn?: "expired" | "kept" | "renewed"
+}
+
+export interface Switch {
+  key: string
+  label: string
+  description?: string
+  /** Asked before it is turned on. */
+  confirm?: string
+  default?: boolean
+  labels?: ByLanguage
+  descriptions?: ByLanguage
+  confirms?: ByLanguage
+}
+
+export interface CheckIn {
+  outcome: "claimed" | "done" | "ineligible" | "inactive" | "captcha" | "failed"
+  credit?: number
+  streak?: number
+  message?: string
+  /** When to try again. */
+  until?: string | number
+}
+
+export interface SearchAPI {
+  name: string
+  keysURL?: string
+  keyOptional?: boolean
+  url?: string
+  /** It uses a sign-in of this plugin's provider. */
+  auth?: boolean | string
+  execute(
+    input: { query: string; count: number; key: string; url: string },
+    ctx: { abort: AbortSignal; getAuth: GetAuth },
+  ): Awaitable<{ title: string; url: string; text?: string; age?: string }[]>
+}
+
+/** A request that the plugin sent for no agent. */
+export interface OwnCall {
+  kind?: string
+  model?: string
+  input?: number
+  output?: number
+  cacheRead?: number
+  cacheWrite?: number
+  status?: number
+  ms?: number
+  error?: unknown
+  account?: string
 }
 
 export interface Provider {
@@ -62,7 +119,11 @@ export interface Hooks {
     provider: string
     methods: Method[]
     loader?(getAuth: GetAuth, provider: Provider): Awaitable<Loaded>
-    usage?(getAuth: GetAuth, provider: Provider): Awaitable<Usage>
+    usage?(getAuth: GetAuth, provider: Provider, limit: Limit): Awaitable<Usage>
+    checkin?(getAuth: GetAuth, provider: Provider): Awaitable<CheckIn>
+    options?: Switch[]
+    /** false leaves an idle sign-in unrenewed. */
+    keepAlive?: boolean
     /** What it returns is merged over the saved sign-in. */
     refresh?(auth: Auth, provider: Provider): Awaitable<Partial<Auth> | undefined>
     refreshLead?: number
@@ -70,13 +131,20 @@ export interface Hooks {
     maxConcurrency?: number
   }
   provider?: { id: string; models(provider: Provider, account: { auth?: Auth }): Awaitable<Provider["models"]> }
-  "chat.headers"?(input: { sessionID: string; model: { providerID: string } }, output: { headers: Record<string, string> }): unknown
+  search?: Record<string, SearchAPI>
+  "chat.headers"?(input: { sessionID: string; caller?: { agent: string; name: string; via: string }; model: { providerID: string } }, output: { headers: Record<string, string> }): unknown
 }
 
 export interface Input {
   client: { auth: { set(request: { path: { id: string }; body: Auth }): Promise<unknown> } }
   /** magpie's config folder. */
   directory: string
+  /** Absent under OpenCode. */
+  magpie?: {
+    option(provider: string, key: string): boolean
+    options(provider: string): Record<string, boolean>
+    usage(provider: string, call: OwnCall): Promise<unknown>
+  }
 }
 
 export type Plugin = (input: Input, options?: Record<string, any>) => Promise<Hooks>

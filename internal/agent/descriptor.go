@@ -18,6 +18,10 @@ type Descriptor struct {
 	Plugin         string // the plugin that gave it, if any
 	// Yields lets a plugin give the agent instead, as one may have done before magpie knew it.
 	Yields bool
+	// Unserved names what its plugin declares and magpie does nothing with.
+	Unserved []string
+	// Aliases are further ids that commands take.
+	Aliases []string
 	// Notice is shown after a change of model.
 	Notice problem.Message
 	// NoticeOn, if set, gives one in its place that depends on the model.
@@ -44,10 +48,23 @@ type Descriptor struct {
 	Connect func(*Wiring) error
 	// Launch, if set, passes the same to one run, through no file of the agent's.
 	Launch func(*Wiring, *Launch) error
+	// LaunchNeedsFiles says that a run works only while the agent is connected.
+	LaunchNeedsFiles bool
+	// Plain lists the first arguments with which a run gets nothing of ours.
+	Plain []string
+	// OwnModels, if set, lists the models that it reaches without the gateway. current is the one in its file.
+	OwnModels func(env *Env, current string) ([]OwnModel, error)
 
 	Project ProjectSettings
 	Library Library
 	Rivals  Rivals
+}
+
+// OwnModel is a model that an agent reaches by itself.
+type OwnModel struct {
+	Value  string `json:"value"` // as its file names it
+	Model  string `json:"model"`
+	Direct string `json:"direct"` // whose it is
 }
 
 // Role is a job that may have a model of its own.

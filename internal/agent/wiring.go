@@ -83,6 +83,13 @@ func (w *Wiring) file(template string) Keys {
 	return Keys{wiring: w, file: file, format: confedit.FormatOf(file)}
 }
 
+// FileIn is the top of any file, in that format.
+func (w *Wiring) FileIn(template string, format confedit.Format) Keys {
+	keys := w.file(template)
+	keys.format = format
+	return keys
+}
+
 // File is the path of the file.
 func (k Keys) File() string { return k.file }
 

@@ -94,8 +94,7 @@ type NewWindow func(s *Server, addr string) (node.Window, error)
 // it answers. It runs until Stop. With no newWindow, it has no window.
 func (a *App) Start(ctx context.Context, newWindow NewWindow) (*Server, error) {
 	s := new(Server)
-	options := node.Options{Home: a.Dir.Path(), CacheHome: a.CacheHome, Log: a.Log}
-	_, err := node.Start(ctx, options, func(server *node.Server) {
+	_, err := node.Start(ctx, a.Options(), func(server *node.Server) {
 		s.Server = server
 		s.App = newApp(server.Node)
 		s.App.Agents.Mount(server)

@@ -22,13 +22,16 @@ type PageRead struct {
 	Name   string `json:"name"`
 	Params struct {
 		Period string `json:"period"`
+		Date   string `json:"date"`
+		From   string `json:"from"`
+		Zone   string `json:"tz"`
 	} `json:"params"`
 }
 
 // What a page reads may leave the machine, so these types hold no account, key,
 // session or folder, and share none with what the window itself shows.
 type (
-	pageProvider struct {
+	pageRow struct {
 		ID   string `json:"id"`
 		Name string `json:"name"`
 	}
@@ -63,13 +66,23 @@ func (a *App) ReadForPage(ctx context.Context, p *plugin.Installed, read PageRea
 	if read.Name == plugin.ReadUsageSummary {
 		return a.usageForPage(ctx, cmp.Or(read.Params.Period, "today"))
 	}
+	if read.Name == plugin.ReadUsageDay {
+		return a.dayForPage(ctx, &read)
+	}
 	s, err := a.Snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
-	providers := make([]pageProvider, len(s.Providers))
+	if read.Name == plugin.ReadGroupsList {
+		groups := make([]pageRow, len(s.Groups))
+		for i, g := range s.Groups {
+			groups[i] = pageRow{g.ID, cmp.Or(g.Name, g.ID)}
+		}
+		return groups, nil
+	}
+	providers := make([]pageRow, len(s.Providers))
 	for i, p := range s.Providers {
-		providers[i] = pageProvider{p.ID, cmp.Or(p.Name, p.ID)}
+		providers[i] = pageRow{p.ID, cmp.Or(p.Name, p.ID)}
 	}
 	return providers, nil
 }

@@ -107,7 +107,7 @@ func agentCommand(c *CLI) *cobra.Command {
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: c.completeAgent,
 		RunE: c.run(func(ctx context.Context, a *app.App, args []string) error {
-			id, words := args[0], args[1:]
+			id, words := a.Agents.ID(args[0]), args[1:]
 			if !slices.Contains(a.Agents.IDs(), id) {
 				return c.unknownCommand(id)
 			}
@@ -181,6 +181,9 @@ func printAgent(c *CLI, a agents.Checkup) {
 		t.add(field.Name, value, c.paint(faint, field.Help))
 	}
 	t.print()
+	for _, own := range a.OwnModels {
+		c.printf("Without magpie it has %s (%s, from %s).\n", own.Value, own.Model, own.Direct)
+	}
 	printAgentProblems(c, a)
 }
 
@@ -229,7 +232,7 @@ func disconnectCommand(c *CLI) *cobra.Command {
 				return usagef("name an agent, or give --all")
 			}
 			if !all {
-				change, err := a.Agents.Disconnect(ctx, args[0])
+				change, err := a.Agents.Disconnect(ctx, a.Agents.ID(args[0]))
 				if err != nil {
 					return err
 				}

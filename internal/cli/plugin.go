@@ -70,10 +70,11 @@ func withInstallProgress[T any](c *CLI, label string, work func(install.Progress
 }
 
 func pluginAddCommand(c *CLI) *cobra.Command {
-	return c.withJSON(&cobra.Command{
+	var agents string
+	cmd := c.withJSON(&cobra.Command{
 		Use:   "add <spec>",
 		Short: "Add a plugin from npm, git or a path, or a ready-made one",
-		Long: `Add a plugin from npm, git or a path, or a ready-made one by its name.
+		Long: `Add a plugin from npm, git or a path, or a ready-made or listed one by its name.
 A plugin runs with your rights: add only code that you trust. Install scripts
 are never run. A path is loaded where it is.`,
 		Example: `  magpie plugin add model-map
@@ -88,12 +89,18 @@ are never run. A path is loaded where it is.`,
 			if err != nil {
 				return err
 			}
-			return c.show(list, func() {
+			err = c.show(list, func() {
 				printPlugins(c, list)
-				hintAtPluginSteps(ctx, c, a, list)
+				hintAtPluginSteps(c, a, list)
 			})
+			if err != nil {
+				return err
+			}
+			return offerTools(ctx, c, a, list, agents)
 		}),
 	})
+	cmd.Flags().StringVar(&agents, "agents", "", "give its tools to these `agents` through the Library: their ids, all or none")
+	return cmd
 }
 
 func pluginRemoveCommand(c *CLI) *cobra.Command {

@@ -34,7 +34,7 @@ func pluginNewCommand(c *CLI) *cobra.Command {
 				if filepath.IsLocal(folder) && folder != "." {
 					folder = "./" + filepath.Clean(folder)
 				}
-				c.notef("Next:\n  magpie plugin check %s\n  magpie plugin add %[1]s\n", folder)
+				c.notef("Next:\n  magpie plugin check %s\n  magpie plugin dev %[1]s\n  magpie plugin add %[1]s\n", folder)
 			})
 		},
 	})
@@ -72,6 +72,7 @@ func printPluginReport(c *CLI, report *plugins.Report) {
 		// Its error and warnings are among the findings.
 		p.Error = problem.Message{}
 		p.Warnings = nil
+		p.Unserved = nil
 	}
 	printPlugins(c, report.List)
 	for _, finding := range report.Findings {

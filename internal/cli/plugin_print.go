@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,7 +12,6 @@ import (
 	"magpie/internal/format"
 	"magpie/internal/ops/plugins"
 	"magpie/internal/plugin"
-	"magpie/internal/plugin/tools"
 )
 
 // printPlugins gives each plugin a heading, and a line for each thing it has.
@@ -29,6 +27,9 @@ func printPlugins(c *CLI, list *plugins.List) {
 		c.printf("%s\n", strings.Join(slices.DeleteFunc(heading, func(s string) bool { return s == "" }), "  "))
 		t := c.table()
 		line := func(label, text string) { t.add("", c.paint(faint, label), text) }
+		if about := strings.Trim(p.Title+": "+p.Summaries["en"], ": "); about != "" {
+			line("about", about)
+		}
 		describePluginProviders(c, line, p, list.Providers)
 		describePluginHooks(c, line, p)
 		describePluginParts(line, p)
@@ -38,6 +39,7 @@ func printPlugins(c *CLI, list *plugins.List) {
 		if p.UpdateNote != "" {
 			line("", p.UpdateNote)
 		}
+		describePluginTroubles(c, line, p)
 		for _, warning := range p.Warnings {
 			line("warning", c.paint(yellow, warning.Text))
 		}
@@ -69,6 +71,15 @@ func describePluginProviders(c *CLI, line func(label, text string), p *plugins.I
 			state = c.paint(green, "signed in") + ": " + strings.Join(accounts, ", ")
 		}
 		line("provider", fmt.Sprintf("%s (%s, %s)  %s", served.ID, served.Name, format.Plural(len(served.Models), "model"), state))
+		for _, s := range served.Switches {
+			line("switch", s.Key+" "+onOrOff(s.On)+"  "+c.paint(faint, s.Label.Title))
+		}
+		if served.CheckIn != nil {
+			line("check-in", onOrOff(served.CheckIn.On)+"  "+c.paint(faint, "magpie plugin checkin "+served.ID+" on|off|now"))
+			for _, last := range served.CheckIn.Last {
+				line("", describeCheckIn(c, last))
+			}
+		}
 	}
 }
 
@@ -90,6 +101,9 @@ func describePluginHooks(c *CLI, line func(label, text string), p *plugins.Info)
 				name = p.Name + "/" + strategy
 			}
 			line(label, fared(name, h.Calls, h.Failures, h.AverageMicros, h.LastError))
+			for _, frame := range h.Stack {
+				line("", "  at "+frame)
+			}
 		}
 		if m.Dropped > 0 {
 			line("warning", c.paint(yellow, format.Plural(m.Dropped, "usage row")+" dropped"))
@@ -110,6 +124,13 @@ func describePluginParts(line func(label, text string), p *plugins.Info) {
 	for _, tool := range p.Tools {
 		line("tool", tool.Name)
 	}
+	for _, api := range p.Searches {
+		if api.SetUp {
+			line("search", api.API+" ("+api.Name+")")
+		} else {
+			line("search", strings.TrimSpace(api.Name+" is not set up: magpie search add "+api.API+"  "+api.KeysURL))
+		}
+	}
 	if p.Agent != "" {
 		line("agent", p.Agent)
 	}
@@ -129,8 +150,23 @@ func describePluginParts(line func(label, text string), p *plugins.Info) {
 	}
 }
 
+func describePluginTroubles(c *CLI, line func(label, text string), p *plugins.Info) {
+	if len(p.Unserved) > 0 {
+		line("not served", c.paint(yellow, strings.Join(p.Unserved, ", ")))
+	}
+	if p.Outdated {
+		line("warning", c.paint(yellow, "the gateway's code is older than the files: magpie plugin reload"))
+	}
+	for _, throw := range p.Throws {
+		line("threw", c.paint(red, fmt.Sprintf("%s, %s: %s: %s", throw.Hook, format.Plural(throw.Count, "time"), throw.Class, throw.Message)))
+		for _, frame := range throw.Stack {
+			line("", "  at "+frame)
+		}
+	}
+}
+
 // hintAtPluginSteps says what is left to do before a new plugin is of use.
-func hintAtPluginSteps(ctx context.Context, c *CLI, a *app.App, list *plugins.List) {
+func hintAtPluginSteps(c *CLI, a *app.App, list *plugins.List) {
 	for _, p := range list.Plugins {
 		switch saved, err := a.Plugins.Options(p.Spec); {
 		case p.Off:
@@ -140,9 +176,7 @@ func hintAtPluginSteps(ctx context.Context, c *CLI, a *app.App, list *plugins.Li
 		case err == nil && !p.HasOptions && len(saved.Suggested) > 0 && saved.Suggested.Compact() == nil:
 			c.notef("It takes options, such as: magpie plugin options %s '%s'\n", p.Name, saved.Suggested)
 		}
-		if status, err := a.Status(ctx); err == nil && len(p.Tools) > 0 {
-			c.notef("Give your agents this MCP server: %s%s\n", status.URL, tools.Path)
-		}
+
 	}
 	for _, p := range list.Providers {
 		if len(p.Accounts) == 0 {

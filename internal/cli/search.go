@@ -57,7 +57,7 @@ func showSearchSetup(ctx context.Context, c *CLI, a *app.App) error {
 			c.printf("%s %s\n", c.paint(red, "It cannot search:"), setup.Problem)
 		}
 		if len(setup.APIs) == 0 {
-			c.printf("No search API yet. Add one with `magpie search add <api>`: %s.\n", strings.Join(search.APINames(), ", "))
+			c.printf("No search API yet. Add one with `magpie search add <api>`: %s.\n", strings.Join(setup.Offered, ", "))
 			return
 		}
 		t := c.table("API", "STATE", "KEYS", "URL")
@@ -65,6 +65,9 @@ func showSearchSetup(ctx context.Context, c *CLI, a *app.App) error {
 			state := c.paint(green, "on")
 			if api.Off {
 				state = c.paint(faint, "off")
+			}
+			if !api.Problem.IsZero() {
+				state = c.paint(yellow, api.Problem.Text)
 			}
 			t.add(api.API, state, strings.Join(api.Keys, ","), api.URL)
 		}
@@ -77,7 +80,7 @@ func searchAddCommand(c *CLI) *cobra.Command {
 		Use:   "add <api> [<key>|-] [url=<address>]",
 		Short: "Add a search API",
 		Long: `Add a search API. They are tried in this order:
-` + strings.Join(search.APINames(), ", ") + `.
+` + strings.Join(search.APINames(), ", ") + `, then those of plugins, named <plugin>:<id>.
 
 A key that is left out is asked for unseen, or read from standard input. It may
 be env:NAME. Several, between commas, take turns.`,
@@ -91,7 +94,11 @@ be env:NAME. Several, between commas, take turns.`,
 			if err != nil {
 				return err
 			}
-			if service.Key == "-" || service.Key == "" && service.NeedsKey() {
+			needsKey, err := a.Search.NeedsKey(ctx, service)
+			if err != nil {
+				return err
+			}
+			if service.Key == "-" || service.Key == "" && needsKey {
 				if service.Key, err = c.askSecret(ctx, "Key for "+service.API); err != nil {
 					return err
 				}

@@ -143,11 +143,16 @@ func pluginTree(c *CLI) *cobra.Command {
 		pluginLoginCommand(c),
 		pluginLogoutCommand(c),
 		pluginUseCommand(c),
+		pluginProviderSwitchCommand(c),
+		pluginCheckInCommand(c),
 		pluginBuiltInCommand(c),
 		pluginPresetCommand(c),
 		pluginDumpCommand(c),
 		pluginNewCommand(c),
 		pluginCheckCommand(c),
+		pluginDevCommand(c),
+		pluginReloadCommand(c),
+		pluginCallCommand(c),
 	)
 }
 

@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -43,6 +44,22 @@ var callers = []caller{
 		`{"contents":[{"role":"user","parts":[{"text":"Say hello."}]}]}`,
 		"candidates.0.content.parts.0.text",
 	},
+}
+
+// streamingCaller has no way to its text, which comes in events.
+var streamingCaller = caller{
+	wire.Chat, wire.Chat, "wren", "/v1/chat/completions",
+	`{"model":"MODEL","stream":true,"messages":[{"role":"user","content":"Say hello."}]}`, "",
+}
+
+func streamedText(body []byte) (text string) {
+	for line := range bytes.Lines(body) {
+		var event any
+		_ = json.Unmarshal(bytes.TrimPrefix(line, []byte("data:")), &event) // other lines hold no text
+		piece, _ := provider.Dig(event, "choices.0.delta.content").(string)
+		text += piece
+	}
+	return text
 }
 
 // Exchange is one request through the gateway.
@@ -90,6 +107,9 @@ func (d *Demo) ask(ctx context.Context, c caller, model string) (string, error) 
 	body, err := io.ReadAll(resp.Body)
 	if err != nil {
 		return "", err
+	}
+	if text := streamedText(body); c.text == "" && text != "" {
+		return text, nil
 	}
 	var reply any
 	if resp.StatusCode == http.StatusOK && json.Unmarshal(body, &reply) == nil {

@@ -46,7 +46,9 @@ type Demo struct {
 // Start serves a gateway, on a free port, with a provider that has one model in
 // each API. The cache folder is the user's own, so Bun is downloaded only once.
 // It sets MAGPIE_ADDR for the process.
-func Start(ctx context.Context, log *slog.Logger) (_ *Demo, err error) {
+func Start(ctx context.Context, log *slog.Logger) (*Demo, error) { return start(ctx, log, nil) }
+
+func start(ctx context.Context, log *slog.Logger, changed func(plugin, hook string, before, after []byte)) (_ *Demo, err error) {
 	d := &Demo{vendor: fakevendor.New(fakevendor.Config{Forget: true})}
 	defer func() {
 		if err != nil {
@@ -59,7 +61,7 @@ func Start(ctx context.Context, log *slog.Logger) (_ *Demo, err error) {
 	if d.vendorURL, err = d.vendor.Listen("127.0.0.1:0"); err != nil {
 		return nil, err
 	}
-	if err := d.startGateway(ctx, log); err != nil {
+	if err := d.startGateway(ctx, log, node.Trying{StandIn: d.vendorURL, Changed: changed}); err != nil {
 		return nil, err
 	}
 	if d.key, err = access.OwnerKey(d.App.Dir); err != nil {
@@ -71,11 +73,11 @@ func Start(ctx context.Context, log *slog.Logger) (_ *Demo, err error) {
 	return d, nil
 }
 
-func (d *Demo) startGateway(ctx context.Context, log *slog.Logger) error {
+func (d *Demo) startGateway(ctx context.Context, log *slog.Logger, trying node.Trying) error {
 	if err := os.Setenv("MAGPIE_ADDR", "127.0.0.1:0"); err != nil {
 		return err
 	}
-	command, err := app.Open(node.Options{Home: filepath.Join(d.folder, "config"), Log: log})
+	command, err := app.Open(node.Options{Home: filepath.Join(d.folder, "config"), Log: log, Trying: trying})
 	if err != nil {
 		return err
 	}

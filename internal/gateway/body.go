@@ -34,6 +34,11 @@ func (c *call) readBody() *wire.Error {
 	if err := c.fillBody(); err != nil {
 		return err
 	}
+	return indexBody(c, c.body.buffer.b)
+}
+
+// indexBody makes JSON that lasts as long as the request's own bytes the call's body.
+func indexBody(c *call, json []byte) *wire.Error {
 	b, memory := &c.body, &c.visit.footprint
 	c.watch.Received(b.buffer.b)
 	if err := memory.need(forPrompt, memory.promptBytes(len(b.buffer.b))); err != nil {
@@ -42,7 +47,7 @@ func (c *call) readBody() *wire.Error {
 	b.doc = jsonx.BorrowDoc()
 	b.doc.Permit = memory.permitPromptNodes
 	var err *wire.Error
-	b.value, err = parseObject(b.doc, bytes.TrimPrefix(b.buffer.b, byteOrderMark), jsonx.Value{})
+	b.value, err = parseObject(b.doc, bytes.TrimPrefix(json, byteOrderMark), jsonx.Value{})
 	return cmp.Or(memory.refusal, err)
 }
 

@@ -9,8 +9,10 @@ import (
 	"magpie/internal/access"
 	"magpie/internal/capture"
 	"magpie/internal/contain"
+	"magpie/internal/gateway/intercept"
 	"magpie/internal/ledger"
 	"magpie/internal/lessons"
+	"magpie/internal/media"
 	"magpie/internal/provider"
 	"magpie/internal/route"
 	"magpie/internal/wire"
@@ -56,10 +58,12 @@ type call struct {
 	conversation, subagent string
 	plan                   *route.Plan
 	masking                bool
+	workFolder             string            // for plugins' providers
+	media                  *media.Request    // nil unless the call is for such an endpoint
 	courses                []*lessons.Course // one for each model that needs remedies
 
-	hookCall *HookCall // nil if no hook ran
-	exchange Exchange
+	hookCall *intercept.Call // nil if no hook ran
+	exchange intercept.Exchange
 	hooked   hookMemory
 	notify   func(reply []byte, success bool)
 
@@ -152,6 +156,12 @@ func hungUp(ctx context.Context) *wire.Error {
 // fail tells the agent of an error: in its stream if that has begun, or is the
 // only place where it looks.
 func (c *call) fail(err *wire.Error) {
+	if c.media != nil && c.out.content { // only a broken connection tells that a file is not whole
+		if c.visit.conn != nil {
+			_ = c.visit.conn.Close()
+		}
+		return
+	}
 	if err.Fault == wire.FaultCanceled {
 		err = wire.Errorf(http.StatusServiceUnavailable, wire.FaultServer, "%s", err.Message)
 	}

@@ -10,11 +10,12 @@ import (
 	"testing"
 
 	"magpie/internal/capture"
+	"magpie/internal/gateway/intercept"
 )
 
 type renamingHook struct{}
 
-func (renamingHook) Before(_ context.Context, _ *HookCall, body []byte) ([]byte, func([]byte, bool)) {
+func (renamingHook) Before(_ context.Context, _ *intercept.Call, body []byte) ([]byte, func([]byte, bool)) {
 	return []byte(strings.ReplaceAll(string(body), "Ada", "someone")), nil
 }
 

@@ -68,6 +68,9 @@ func (g *Gateway) relayChatGPTModels(w http.ResponseWriter, r *http.Request) boo
 
 // chatGPTSearch relays the web search that Codex runs on its own plan.
 func (c *call) chatGPTSearch() *wire.Error {
+	if err := c.readBody(); err != nil {
+		return err
+	}
 	return c.relayToChatGPT(func(p *provider.Provider) *provider.Model {
 		// Codex names the conversation's model, which may be a group or another provider's.
 		if m := p.Model(strings.TrimPrefix(c.model, p.ID+"/")); m != nil {
@@ -90,9 +93,6 @@ func (c *call) chatGPTImage() *wire.Error {
 // relayToChatGPT serves an endpoint that only Codex's own plan has. There is no
 // other seat to try, and a failure here rests no model.
 func (c *call) relayToChatGPT(pickModel func(*provider.Provider) *provider.Model) *wire.Error {
-	if err := c.readBody(); err != nil {
-		return err
-	}
 	path := strings.TrimPrefix(c.http.URL.Path, "/v1")
 	p := c.planProvider(ownlogin.Codex)
 	if p == nil {

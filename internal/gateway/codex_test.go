@@ -96,9 +96,10 @@ func TestChatGPTsSearchAndImagesAreRelayedForCodexAlone(t *testing.T) {
 	signedIn := []string{"Authorization: Bearer eyJa.b.c", "Originator: codex_exec", "X-Api-Key: " + ownerKey}
 	r := newRig(t, nil)
 	r.snapshot.Masker = blanker("hunter2")
-	r.expect(r.post("/v1/images/generations", `{"model":"gpt-image-2","prompt":"a gate"}`, signedIn...), 404, "chatgpt provider")
+	r.expect(r.post("/v1/images/generations", `{"model":"gpt-image-2","prompt":"a gate"}`, signedIn...), 404, "gpt-image-2")
 	r.preset("responses", "chatgpt")
-	r.expect(r.post("/v1/images/generations", `{"model":"gpt-image-2","prompt":"a gate"}`), 404, "only to Codex")
+	r.expect(r.post("/v1/images/generations", `{"model":"gpt-image-2","prompt":"a gate"}`), 404, "gpt-image-2")
+	r.expect(r.post("/v1/alpha/search", `{"model":"m"}`), 404, "only to Codex")
 
 	for _, c := range []struct{ path, body, model, reply string }{
 		{"/v1/alpha/search", `{"id":"1","model":"responses/m","commands":{"search_query":[{"q":"hunter2"}]}}`, "wire-m", "encrypted_output"},

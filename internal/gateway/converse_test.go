@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"magpie/internal/fakevendor"
+	"magpie/internal/gateway/intercept"
 	"magpie/internal/provider"
 	"magpie/internal/route"
 	"magpie/internal/wire"
@@ -176,7 +177,7 @@ func TestModelLists(t *testing.T) {
 
 type asyncHook []byte
 
-func (h asyncHook) Before(context.Context, *HookCall, []byte) ([]byte, func([]byte, bool)) {
+func (h asyncHook) Before(context.Context, *intercept.Call, []byte) ([]byte, func([]byte, bool)) {
 	return h, nil
 }
 

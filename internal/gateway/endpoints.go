@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"magpie/internal/access"
+	"magpie/internal/media"
 	"magpie/internal/wire"
 	"magpie/internal/wire/dialects"
 	"magpie/internal/wire/jsonx"
@@ -25,8 +26,11 @@ func (g *Gateway) mount() {
 		post("/embeddings", wire.Chat, "embeddings", (*call).embed)
 		post("/systemone", wire.Chat, kindDecide, (*call).decide)
 		post("/alpha/search", wire.Responses, "search", (*call).chatGPTSearch)
-		post("/images/generations", wire.Responses, "image", (*call).chatGPTImage)
-		post("/images/edits", wire.Responses, "image", (*call).chatGPTImage)
+		for _, endpoint := range media.Endpoints() {
+			g.mux.HandleFunc(endpoint.Method+" "+version+endpoint.Path, func(w http.ResponseWriter, r *http.Request) {
+				g.newCall(w, r, wire.Responses, endpoint.Kind).admit(func(c *call) *wire.Error { return mediaCall{c}.relay(endpoint) })
+			})
+		}
 		g.mux.HandleFunc("GET "+version+"/responses", refuseWebSocket)
 		g.Handle("GET "+version+"/models", access.Anyone, http.HandlerFunc(g.listModels))
 	}

@@ -90,7 +90,7 @@ func (f *failover) trySeat(seat *route.Seat, attempt func(*try) *wire.Error) (se
 			return true, err
 		}
 		f.failures.add(err, rest, t.skipped)
-		if !t.last || len(pauses) == 0 || t.skipped || !mayPass(err) || (f.own != nil && f.own.Once) {
+		if !t.last || len(pauses) == 0 || t.skipped || t.threw || !mayPass(err) || (f.own != nil && f.own.Once) {
 			return false, nil
 		}
 		if !f.pause(pauses[0]) {

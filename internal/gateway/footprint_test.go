@@ -16,6 +16,7 @@ import (
 
 	"magpie/internal/access"
 	"magpie/internal/budget"
+	"magpie/internal/gateway/intercept"
 	"magpie/internal/wire"
 )
 
@@ -115,9 +116,9 @@ func liveHeap() int64 {
 }
 
 // A requestKeeper keeps the decoded request alive, through the functions of its call.
-type requestKeeper struct{ call *HookCall }
+type requestKeeper struct{ call *intercept.Call }
 
-func (k *requestKeeper) Before(_ context.Context, call *HookCall, _ []byte) ([]byte, func([]byte, bool)) {
+func (k *requestKeeper) Before(_ context.Context, call *intercept.Call, _ []byte) ([]byte, func([]byte, bool)) {
 	k.call = call
 	return nil, nil
 }
@@ -179,7 +180,7 @@ func TestAnOpenStreamHoldsNoPrompt(t *testing.T) {
 // A hungryMiddleware claims that many bytes for each request, and nothing else.
 type hungryMiddleware int
 
-func (m hungryMiddleware) Begin(call *HookCall) Exchange {
+func (m hungryMiddleware) Begin(call *intercept.Call) intercept.Exchange {
 	_ = call.Hold(int(m))
 	return nil
 }

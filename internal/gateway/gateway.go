@@ -10,6 +10,7 @@ import (
 	"magpie/internal/access"
 	"magpie/internal/budget"
 	"magpie/internal/capture"
+	"magpie/internal/gateway/intercept"
 	"magpie/internal/inbound"
 	"magpie/internal/ledger"
 	"magpie/internal/lessons"
@@ -38,8 +39,8 @@ type Snapshot struct {
 	Memory int64 // the budget for all requests in flight, in bytes; 0 is DefaultMemory
 
 	// A stage that is nil is off.
-	AsyncHooks AsyncHooks
-	Middleware Middleware
+	AsyncHooks intercept.AsyncHooks
+	Middleware intercept.Middleware
 	Masker     Masker
 	Searcher   Searcher
 }

@@ -2,12 +2,15 @@ package gateway
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"log/slog"
 	"net/netip"
 
 	"magpie/internal/access"
 	"magpie/internal/capture"
+	"magpie/internal/gateway/intercept"
+	"magpie/internal/provider"
 	"magpie/internal/route"
 	"magpie/internal/wire"
 	"magpie/internal/wire/jsonx"
@@ -22,9 +25,10 @@ func (c *call) runRequestHooks() *wire.Error {
 	if c.own != nil || (async == nil && middleware == nil) {
 		return nil
 	}
-	about := &HookCall{
+	about := &intercept.Call{
 		API: c.dialect.Style().API, Model: c.model, Stream: c.stream, Path: c.http.URL.Path,
 		Agent: c.caller.Agent, Origin: c.origin(), Session: c.row.Session,
+		Caller: describeCaller(c), Subagent: c.header("X-Claude-Code-Agent-Id") != "" || c.header("X-Openai-Subagent") == "collab_spawn",
 		Folder: c.request.Folder, Query: c.request.LatestUserText,
 	}
 	c.hookCall = about
@@ -91,7 +95,7 @@ func (c *call) adopt(changed []byte) {
 		c.body.value = r.Src
 		c.request = r
 		if r.Model != c.model {
-			c.hookCall.note(fmt.Sprintf("a plugin changed the model to %.200q", r.Model))
+			c.hookCall.Note(fmt.Sprintf("a plugin changed the model to %.200q", r.Model))
 		}
 		c.model = r.Model
 	}
@@ -111,9 +115,13 @@ func (c *call) readHooked(doc *jsonx.Doc, changed []byte) (r *wire.Request) {
 		}
 		err = errNoModel()
 	}
-	c.hookCall.note("a plugin returned a request that is not valid, so its change was left out")
+	c.hookCall.Note("a plugin returned a request that is not valid, so its change was left out")
 	slog.Warn("a plugin returned a request that is not valid, so its change was left out", "request", c.row.ID, "reason", err.Message)
 	return nil
+}
+
+func describeCaller(c *call) provider.Caller {
+	return provider.Caller{Agent: c.caller.Agent, Name: cmp.Or(c.caller.KeyName, c.caller.Agent), Via: c.origin()}
 }
 
 func (c *call) origin() string {
@@ -126,17 +134,21 @@ func (c *call) origin() string {
 	return "local"
 }
 
+func targetOf(seat *route.Seat) intercept.Target {
+	target := intercept.Target{ID: seat.Provider.ID, Name: seat.Provider.Name, Model: seat.Model.ID, AccountID: seat.Account.ID}
+	if seat.Account.Subscription {
+		target.Account = seat.Provider.ID
+	}
+	return target
+}
+
 // runProviderHook gives the body for one seat.
 func (c *call) runProviderHook(seat *route.Seat) jsonx.Value {
 	if c.exchange == nil {
 		return c.body.value
 	}
 	defer c.watch.Passed(capture.OnProvider)
-	target := Target{ID: seat.Provider.ID, Name: seat.Provider.Name, Model: seat.Model.ID}
-	if seat.Account.Subscription {
-		target.Account = seat.Provider.ID
-	}
-	changed := c.exchange.OnProvider(c.body.value, target)
+	changed := c.exchange.OnProvider(c.body.value, targetOf(seat))
 	if changed == nil {
 		return c.body.value
 	}

@@ -28,7 +28,7 @@ func (g *Gateway) listModels(w http.ResponseWriter, r *http.Request) {
 			return l.ID != id || !mayReach(caller, l)
 		}
 		classifier := l.Model.Decides && !slices.ContainsFunc(wire.APIs, l.Model.Speaks)
-		return classifier || !mayReach(caller, l) || (visible != nil && !visible(l.ID))
+		return classifier || l.Model.NoText || !mayReach(caller, l) || (visible != nil && !visible(l.ID))
 	})
 	gemini := apiOf(r) == wire.Gemini
 	var reply any

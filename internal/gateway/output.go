@@ -10,6 +10,7 @@ import (
 
 	"magpie/internal/capture"
 	"magpie/internal/contain"
+	"magpie/internal/gateway/intercept"
 	"magpie/internal/route"
 	"magpie/internal/wire"
 	"magpie/internal/wire/sse"
@@ -29,8 +30,8 @@ type output struct {
 	w        http.ResponseWriter
 	dialect  wire.Dialect
 	id       string
-	asArray  bool     // a Gemini stream without alt=sse
-	exchange Exchange // when it wants replies
+	asArray  bool               // a Gemini stream without alt=sse
+	exchange intercept.Exchange // when it wants replies
 	relay    *wire.Relay
 	lent     *buffer // to relay
 	watch    *capture.Watch

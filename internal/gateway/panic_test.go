@@ -8,6 +8,7 @@ import (
 	"testing/synctest"
 
 	"magpie/internal/fakevendor"
+	"magpie/internal/gateway/intercept"
 	"magpie/internal/wire"
 )
 
@@ -22,7 +23,7 @@ func (p panicky) at(step string) {
 	}
 }
 
-func (p panicky) Before(context.Context, *HookCall, []byte) ([]byte, func([]byte, bool)) {
+func (p panicky) Before(context.Context, *intercept.Call, []byte) ([]byte, func([]byte, bool)) {
 	p.at("before")
 	return nil, func([]byte, bool) { p.at("after") }
 }

@@ -29,7 +29,7 @@ func (c *call) forward(api wire.API, path, prose string) *wire.Error {
 	}
 	c.row.Requested = recordedName(c.model)
 	c.limit = 1 // these replies have no output to reserve for
-	if err := c.makePlan(&route.Request{Model: c.model, Decide: api == provider.Decide, Tokens: len(c.body.value.Raw()) / 4}); err != nil {
+	if err := c.makePlan(&route.Request{Model: c.model, Decide: api == provider.Decide, Relayed: true, Tokens: len(c.body.value.Raw()) / 4}); err != nil {
 		return err
 	}
 	body := c.body.value
@@ -68,6 +68,11 @@ func (c *call) fetch(t *try, to url.URL, body *buffer, use func(jsonx.Value)) *w
 		return err
 	}
 	defer u.close()
+	return u.readObject(use)
+}
+
+func (u *upstream) readObject(use func(jsonx.Value)) *wire.Error {
+	c, t := u.c, u.t
 	b, err := u.newBuffer()
 	if err != nil {
 		return err

@@ -19,9 +19,9 @@ import (
 
 func init() { poisonBuffers = true }
 
-const ownerKey = "sk-magpie-owner"
-
 var nativePaths = map[wire.API]string{wire.Chat: "/v1/chat/completions", wire.Responses: "/v1/responses", wire.Anthropic: "/v1/messages"}
+
+const ownerKey = "sk-magpie-owner"
 
 // A rig is a gateway with a provider named after each API, all reaching one
 // handler in memory. Each serves the model m.

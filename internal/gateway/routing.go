@@ -104,7 +104,14 @@ func (c *call) route() *wire.Error {
 			c.rememberFolders(c.row.Folder) // a later request may be the first that a rule asks about
 		}
 	}
-	return c.makePlan(&asked)
+	if err := c.makePlan(&asked); err != nil {
+		return err
+	}
+	// A plugin may run a program there, so nobody else's folder is passed on.
+	if slices.ContainsFunc(c.plan.Seats, func(s route.Seat) bool { return s.Provider.Plugin != "" }) && c.own == nil && c.origin() == "local" {
+		c.workFolder = r.Folder()
+	}
+	return nil
 }
 
 // classifierText is masked with the whole request in view: the classifier gets
@@ -130,7 +137,7 @@ func (c *call) makePlan(asked *route.Request) *wire.Error {
 	asked.Subagent = c.subagent
 	asked.OwnToken = c.ownLogin()
 	asked.Model = c.planModel(asked.Model, asked.OwnToken)
-	asked.Account = c.header("X-Magpie-Account")
+	asked.Account = cmp.Or(asked.Account, c.header("X-Magpie-Account"))
 	choice := c.snapshot.Agents[c.caller.Agent]
 	if c.caller.Connected {
 		asked.AgentModel = cmp.Or(c.header("X-Magpie-Agent-Model"), choice.Model)

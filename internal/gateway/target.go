@@ -64,7 +64,7 @@ func (c *call) fixedAPI(seat *route.Seat) wire.API {
 
 func describe(p *provider.Provider, m *provider.Model) *fit.Target {
 	target := &fit.Target{
-		API: wire.Chat, Preset: p.Preset, Host: p.Host, Plugin: p.Plugin != "", Model: m.WireID, Searches: p.Searches,
+		API: wire.Chat, Preset: p.Preset, Host: p.Host, Plugin: p.Plugin != "", Model: m.WireID, Searches: p.Searches || m.Searches,
 		Known: m.Known, Reasoning: m.Reasoning, NoTemperature: m.NoTemperature, Sees: m.Images, TextOnly: m.TextOnly,
 		Output: m.Output, Levels: m.Levels, Tiers: m.ServiceTiers,
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"magpie/internal/capture"
+	"magpie/internal/gateway/intercept"
 	"magpie/internal/ledger"
 	"magpie/internal/lessons"
 	"magpie/internal/ownlogin"
@@ -32,6 +33,7 @@ type try struct {
 	prompt     *prompts.Prompt // that of its first exchange, once it is sent
 	lastRound  bool            // the request's body will not be needed again once there is content
 	skipped    bool            // the failure says nothing of the seat's health
+	threw      bool            // the failure is a mistake in a plugin's code
 }
 
 // skip passes over a seat for a reason of magpie's own.
@@ -96,6 +98,10 @@ func (c *call) lastTry() *ledger.Try { return &c.row.Why.Tries[len(c.row.Why.Tri
 func (c *call) withinLimits(t *try, attempt func(*try) *wire.Error) (err *wire.Error) {
 	if agent := t.Provider.TokenAgent(); agent != "" && agent != c.ownLogin() {
 		return t.skip("the caller is not "+agent+" on its own sign-in", ownlogin.Refusal(t.Provider.ID, agent))
+	}
+	if filter, ok := c.exchange.(intercept.AccountFilter); ok && t.Account.Subscription && filter.OnAccount(targetOf(t.Seat)) {
+		const why = "a middleware passed over the account"
+		return t.skip(why, wire.Errorf(http.StatusServiceUnavailable, wire.FaultModel, "%s of %s, and no other seat is left", why, t.Provider.ID))
 	}
 	if refusal := c.reserve(t); refusal != nil {
 		return refusal

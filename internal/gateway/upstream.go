@@ -54,7 +54,11 @@ func (c *call) send(t *try, api wire.API, to url.URL, body *buffer) (*upstream, 
 		return nil, c.noRoom(t)
 	}
 	u := &upstream{c: c, t: t, api: api}
-	u.ctx, u.cancel = context.WithCancelCause(provider.WithCall(c.ctx, &provider.Call{API: api, Model: t.Model, Session: c.conversation}))
+	call := &provider.Call{API: api, Model: t.Model, Session: c.conversation, Subagent: c.subagent, Folder: c.workFolder, Fallback: !t.last}
+	if t.Provider.Plugin != "" && c.own == nil {
+		call.Caller = describeCaller(c)
+	}
+	u.ctx, u.cancel = context.WithCancelCause(provider.WithCall(c.ctx, call))
 	u.patience.start(c, t, u.cancel)
 
 	request := (&http.Request{
@@ -63,6 +67,9 @@ func (c *call) send(t *try, api wire.API, to url.URL, body *buffer) (*upstream, 
 	if body != nil {
 		c.watch.Sending(t.Seat, api, request, body.b)
 		defer setBody(request, body)()
+	}
+	if c.media != nil {
+		c.media.Label(request)
 	}
 
 	response, err := t.Account.Transport.RoundTrip(request) //nolint:bodyclose // by u.close
@@ -209,6 +216,7 @@ func (u *upstream) refusal() *wire.Error {
 // failure explains an error of the connection.
 func (u *upstream) failure(err error) *wire.Error {
 	var known *wire.Error
+	var thrown *provider.Thrown
 	switch cause := context.Cause(u.ctx); {
 	case u.c.ctx.Err() != nil:
 		return hungUp(u.c.ctx)
@@ -221,6 +229,10 @@ func (u *upstream) failure(err error) *wire.Error {
 		fallthrough
 	case errors.Is(cause, errSilent):
 		return &wire.Error{Status: http.StatusGatewayTimeout, Fault: wire.FaultNetwork, Message: u.t.Provider.ID + ": " + cause.Error(), PastLimit: true}
+	case errors.As(err, &thrown):
+		u.t.threw = true
+		u.t.record.Note = thrown.Trace
+		return wire.Errorf(http.StatusBadGateway, wire.FaultServer, "the plugin that serves %s failed: %v; `magpie plugin` shows where", u.t.Provider.ID, thrown)
 	case u.response == nil && errors.As(err, &known):
 		own := *known
 		return &own

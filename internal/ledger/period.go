@@ -21,10 +21,13 @@ func floorTo(t, span int64) int64 { return t - t%span }
 func ceilTo(t, span int64) int64  { return floorTo(t+span-1, span) }
 
 // Midnight returns the start of the local day that is days after t's.
-func Midnight(t time.Time, days int) time.Time {
-	year, month, day := t.Local().Date()
-	noon := time.Date(year, month, day+days, 12, 0, 0, 0, time.Local)
-	start := time.Date(year, month, day+days, 0, 0, 0, 0, time.Local)
+func Midnight(t time.Time, days int) time.Time { return MidnightIn(time.Local, t, days) }
+
+// MidnightIn is Midnight in any zone.
+func MidnightIn(zone *time.Location, t time.Time, days int) time.Time {
+	year, month, day := t.In(zone).Date()
+	noon := time.Date(year, month, day+days, 12, 0, 0, 0, zone)
+	start := time.Date(year, month, day+days, 0, 0, 0, 0, zone)
 	if start.Day() != noon.Day() { // the clocks skipped midnight
 		start, _ = noon.ZoneBounds()
 	}

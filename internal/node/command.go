@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"strings"
 
 	"magpie/internal/agent"
 	"magpie/internal/control"
@@ -77,3 +78,9 @@ func (c *command) reload(ctx context.Context) error {
 
 // agentEnv is the user's own, which a command has.
 func (c *command) agentEnv(map[string]string) *agent.Env { return agent.ProcessEnv() }
+
+// gatewayAddress is where the gateway is, or would be once started.
+func (c *command) gatewayAddress(ctx context.Context) (addr string, isThis bool) {
+	status, _ := c.node.Status(ctx) // a plugin that needs the gateway then says that it is out of reach
+	return strings.TrimPrefix(status.URL, "http://"), false
+}

@@ -42,6 +42,15 @@ type Options struct {
 	Home      string // the config folder
 	CacheHome string
 	Log       *slog.Logger
+	Trying    Trying
+}
+
+// Trying sets a Node up for an author who is trying a plugin out.
+type Trying struct {
+	// StandIn is the address of a vendor that answers what plugins send to theirs.
+	StandIn string
+	// Changed is shown each body that a hook changes.
+	Changed func(plugin, hook string, before, after []byte)
 }
 
 // Node is magpie on one config folder. It is safe for concurrent use. Its
@@ -68,6 +77,7 @@ type Node struct {
 	OnChange func(context.Context)
 
 	process process
+	trying  Trying
 	gateway *gateway.Gateway
 	metrics metrics.Registry
 	modules agentModules
@@ -86,6 +96,7 @@ type process interface {
 	refresh(context.Context) error
 	reload(context.Context) error
 	agentEnv(saved map[string]string) *agent.Env
+	gatewayAddress(context.Context) (addr string, isThis bool)
 }
 
 // newNode checks the config folder, and leaves process and Control to its caller.
@@ -111,6 +122,7 @@ func newNode(o Options) (n *Node, err error) {
 		Connections: new(provider.Connections),
 		Vault:       new(provider.Vault),
 		OnChange:    func(context.Context) {},
+		trying:      o.Trying,
 	}
 	n.Router = n.newRouter()
 	n.Guard = n.NewGuard()
@@ -140,6 +152,11 @@ func (n *Node) Close() error {
 	err := errors.Join(n.Ledger.Close(), n.Host.Close())
 	n.Connections.Close()
 	return err
+}
+
+// Options returns what opens another Node like this one.
+func (n *Node) Options() Options {
+	return Options{Home: n.Dir.Path(), CacheHome: n.CacheHome, Log: n.Log, Trying: n.trying}
 }
 
 // Snapshot returns the configuration in force.

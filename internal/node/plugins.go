@@ -23,6 +23,9 @@ func (n *Node) newHost() *host.Host {
 		Log:       n.Log,
 		Bun:       n.Bun,
 		Transport: func(proxy string) http.RoundTripper { return n.Connections.Via(proxy) },
+		Gateway:   func(ctx context.Context) (string, bool) { return n.process.gatewayAddress(ctx) },
+		Record:    n.recordOwnCall,
+		StandIn:   n.trying.StandIn,
 		Catalog:   func(id string) *catalog.Provider { return catalog.Open(n.CacheHome).Provider(id) },
 	})
 }
@@ -39,17 +42,18 @@ func (n *Node) Bun(ctx context.Context) (string, error) {
 
 // buildPlugins reads the installed plugins, and plans the host that runs them.
 func (n *Node) buildPlugins(s *Snapshot) (err error) {
-	if s.pluginDocument, err = plugin.Read(n.Dir); err != nil {
+	if s.PluginDocument, err = plugin.Read(n.Dir); err != nil {
 		return err
 	}
-	s.Plugins = s.pluginDocument.Load(n.Dir)
+	s.Plugins = s.PluginDocument.Load(n.Dir)
 	s.watchLocalPlugins()
-	s.ToolsOn = !slices.Contains(s.pluginDocument.BuiltInOff, tools.BuiltInID)
+	s.ToolsOn = !slices.Contains(s.PluginDocument.BuiltInOff, tools.BuiltInID)
 	s.PluginProviderID = pluginProviderIDs(s.Providers)
 	s.hostPlan, err = n.Host.Plan(host.Config{
 		Plugins:       s.Plugins,
-		OpenCode:      s.pluginDocument.Config,
-		Prefer:        s.pluginDocument.Prefer,
+		OpenCode:      s.PluginDocument.Config,
+		Prefer:        s.PluginDocument.Prefer,
+		Switches:      s.PluginDocument.Switches,
 		Name:          s.PluginProviderID,
 		Proxy:         s.proxyFor,
 		ProxiesDiffer: slices.ContainsFunc(s.Records.Providers, isPluginsWithProxy),
@@ -63,6 +67,9 @@ func (n *Node) buildPlugins(s *Snapshot) (err error) {
 		before = last.Hooks
 	}
 	s.Hooks = hooks.New(s.hostPlan, n.Log, s.Plugins, before)
+	if s.Hooks != nil && s.Hooks != before {
+		s.Hooks.Changed = n.trying.Changed
+	}
 	if s.Hooks != nil {
 		s.Gateway.AsyncHooks = s.Hooks
 	}

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"magpie/internal/agent"
@@ -83,4 +84,8 @@ func (s *Server) listPluginsInTime() bool {
 	case <-time.After(pluginListWait):
 		return false
 	}
+}
+
+func (s *Server) gatewayAddress(context.Context) (addr string, isThis bool) {
+	return strings.TrimPrefix(localURL(s.listener.Addr().String()), "http://"), true
 }

@@ -14,6 +14,7 @@ func (n *Node) buildScripts(s *Snapshot) error {
 			continue
 		}
 		config := ScriptConfig(p)
+		config.Changed = n.trying.Changed
 		if p.Source.Origin == plugin.FromPath {
 			s.watched.add(p.Source.Name)
 		}

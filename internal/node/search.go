@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"magpie/internal/gateway"
+	"magpie/internal/plugin/searches"
 	"magpie/internal/problem"
 	"magpie/internal/provider"
 	"magpie/internal/search"
@@ -34,7 +35,13 @@ func (n *Node) SearchServices() ([]search.Service, error) {
 		}
 	}
 	order := search.APINames()
-	slices.SortStableFunc(doc.Searches, func(x, y search.Service) int { return slices.Index(order, x.API) - slices.Index(order, y.API) })
+	place := func(service search.Service) int {
+		if service.OfPlugin() {
+			return len(order)
+		}
+		return slices.Index(order, service.API)
+	}
+	slices.SortStableFunc(doc.Searches, func(x, y search.Service) int { return place(x) - place(y) })
 	return doc.Searches, nil
 }
 
@@ -53,13 +60,18 @@ func (n *Node) buildSearch(s *Snapshot) (err error) {
 		ask := func(ctx context.Context, q gateway.Question) (gateway.Answer, error) { return n.askSearcher(ctx, s, q) }
 		s.SearchChain = search.Chain{search.Model(s.Searcher, ask)}
 	}
+	s.PluginSearches = searches.List(s.Listing, s.Plugins)
 	for _, service := range s.SearchServices {
 		if service.Off {
 			continue
 		}
 		transport := n.Connections.Via(settings.Proxy.Of(s.Settings))
 		reveal := func(key string) (string, error) { return n.Vault.Reveal(service.API, provider.Key{Key: key}) }
-		s.SearchChain = append(s.SearchChain, service.Backend(transport, reveal))
+		if !service.OfPlugin() {
+			s.SearchChain = append(s.SearchChain, service.Backend(transport, reveal))
+		} else if api := searches.Find(s.PluginSearches, service.API); api != nil {
+			s.SearchChain = append(s.SearchChain, api.Backend(n.Host, service, reveal))
+		}
 	}
 	if len(s.SearchChain) > 0 {
 		s.Gateway.Searcher = hostedSearch{s}

@@ -10,6 +10,7 @@ import (
 	"magpie/internal/plugin/hooks"
 	"magpie/internal/plugin/host"
 	"magpie/internal/plugin/script"
+	"magpie/internal/plugin/searches"
 	"magpie/internal/provider"
 	"magpie/internal/route"
 	"magpie/internal/search"
@@ -30,6 +31,8 @@ type Snapshot struct {
 	Table     *route.Table
 
 	Plugins []*plugin.Installed // in run order
+	// PluginDocument is plugins.json, with what the user chose for plugins' providers.
+	PluginDocument plugin.Document
 	// Listing is what the plugins on Bun last said they serve. It is outdated
 	// if they or their accounts have changed since. ListErr is why a command
 	// could not renew it.
@@ -47,15 +50,15 @@ type Snapshot struct {
 	SearchServices []search.Service
 	Searcher       string // the model that searches, if any
 	SearchChain    search.Chain
+	PluginSearches []searches.API // those that could be set up
 
-	keys           []access.Key // the named gateway keys
-	former         route.FormerNames
-	purpose        purpose
-	pluginDocument plugin.Document
-	pluginModels   map[string][]*provider.Model // by provider, before the user's choice among them
-	hostPlan       *host.Plan
-	justListed     bool // the plugins ran for this very snapshot
-	watched        stamps
+	keys         []access.Key // the named gateway keys
+	former       route.FormerNames
+	purpose      purpose
+	pluginModels map[string][]*provider.Model // by provider, before the user's choice among them
+	hostPlan     *host.Plan
+	justListed   bool // the plugins ran for this very snapshot
+	watched      stamps
 }
 
 // Provider returns the provider of that id, or nil.

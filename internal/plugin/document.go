@@ -25,6 +25,10 @@ type Document struct {
 	Plugins []Entry           `json:"plugins"`          // in run order
 	Config  jsontext.Value    `json:"config,omitzero"`  // the OpenCode config that config hooks start from
 	Prefer  map[string]string `json:"prefer,omitempty"` // provider id → the spec that serves it
+	// Switches holds what the user set of each provider's auth.options, and CheckIn
+	// lists the providers whose daily check-in is on. Both go by the plugin's own id.
+	Switches map[string]map[string]bool `json:"switches,omitempty"`
+	CheckIn  []string                   `json:"checkIn,omitempty"`
 	// BuiltInOff names the features of magpie's own that the user turned off.
 	BuiltInOff []string       `json:"builtInOff,omitempty"`
 	Unknown    jsontext.Value `json:",embed"`

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -21,6 +22,8 @@ type Manifest struct {
 	Short       string // what users call it, and the prefix of its routings and tools
 	Version     string
 	Description string
+	Title       string            // for people, if it gives one
+	Summaries   map[string]string // by language
 
 	Icon           string         // an https: or data: URL
 	MaxConcurrency int            // per account; 0 for no limit
@@ -39,6 +42,8 @@ type Manifest struct {
 
 	// Warnings are mistakes that cost the plugin one feature, not its life.
 	Warnings []problem.Message
+	// Unserved names the fields that mean nothing to this magpie.
+	Unserved []string
 }
 
 // Kind is one way in which a plugin extends magpie.
@@ -97,6 +102,8 @@ type packageJSON struct {
 }
 
 type magpieFields struct {
+	Name           any            `json:"name"`
+	Summary        any            `json:"summary"`
 	Icon           any            `json:"icon"`
 	MaxConcurrency any            `json:"maxConcurrency"`
 	Options        jsontext.Value `json:"options"`
@@ -104,10 +111,12 @@ type magpieFields struct {
 	Gateway        string         `json:"gateway"`
 	Hooks          string         `json:"hooks"`
 	Agent          string         `json:"agent"`
-	Page           *Page          `json:"page"`
+	Page           *pageFields    `json:"page"`
 	Panels         []Panel        `json:"panels"`
 	Actions        []Action       `json:"actions"`
 	Permissions    []string       `json:"permissions"`
+
+	Unknown map[string]jsontext.Value `json:",embed"`
 }
 
 // ReadManifest reads a package from any files, such as a remote repository's.
@@ -130,6 +139,8 @@ func (m *Manifest) readPackage(files fs.FS) error {
 	m.Version = pkg.Version
 	m.Suggested = pkg.Magpie.Options
 	m.Description, _ = pkg.Description.(string)
+	m.readLabels(&pkg.Magpie)
+	m.noteUnserved("magpie.", pkg.Magpie.Unknown)
 	m.readIcon(pkg.Magpie.Icon)
 	m.readConcurrency(pkg.Magpie.MaxConcurrency)
 
@@ -192,6 +203,42 @@ func cleanPath(name string) string { return path.Clean(strings.ReplaceAll(name, 
 func isFile(files fs.FS, name string) bool {
 	info, err := fs.Stat(files, name)
 	return err == nil && info.Mode().IsRegular()
+}
+
+func (m *Manifest) noteUnserved(prefix string, fields map[string]jsontext.Value) {
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		m.Unserved = append(m.Unserved, prefix+name)
+	}
+}
+
+const maxTitleBytes, maxSummaryBytes = 80, 300
+
+func (m *Manifest) readLabels(fields *magpieFields) {
+	if fields.Name != nil {
+		m.Title = m.readLine("magpie.name", fields.Name, maxTitleBytes)
+	}
+	if fields.Summary == nil {
+		return
+	}
+	byLanguage, ok := fields.Summary.(map[string]any)
+	if !ok {
+		byLanguage = map[string]any{"en": fields.Summary}
+	}
+	m.Summaries = map[string]string{}
+	for _, language := range slices.Sorted(maps.Keys(byLanguage)) {
+		if line := m.readLine("magpie.summary."+language, byLanguage[language], maxSummaryBytes); line != "" {
+			m.Summaries[language] = line
+		}
+	}
+}
+
+func (m *Manifest) readLine(field string, value any, mostBytes int) string {
+	line, isText := value.(string)
+	if !isText || len(line) > mostBytes || strings.ContainsAny(line, "\r\n") {
+		m.warn(problem.Say("manifest.line", "%s is ignored: give one line of at most %d bytes", field, mostBytes))
+		return ""
+	}
+	return strings.TrimSpace(line)
 }
 
 const maxIconBytes = 1 << 20

@@ -5,7 +5,11 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"magpie/internal/problem"
 )
@@ -28,6 +32,38 @@ type Page struct {
 	File     string `json:"file"`
 	Icon     string `json:"icon,omitempty"`     // a path inside the plugin
 	Replaces string `json:"replaces,omitempty"` // the built-in page whose place it takes
+
+	Service *Service `json:"service,omitzero"`
+	// KeepAlive keeps its frame for as long as the window is hidden.
+	KeepAlive bool `json:"keepAlive,omitzero"`
+}
+
+type pageFields struct {
+	Page
+	Unknown map[string]jsontext.Value `json:",embed"`
+}
+
+// Service is a server that the plugin's own code runs for its page.
+type Service struct {
+	Port   int    `json:"port"`
+	Option string `json:"option,omitempty"` // the option that may name another port
+}
+
+const highestPort = 65535
+
+// Service returns the page's service at the port that the options choose, or nil.
+func (p *Installed) Service() *Service {
+	if p.Page == nil || p.Page.Service == nil {
+		return nil
+	}
+	service := *p.Page.Service
+	var options map[string]any
+	_ = json.Unmarshal(p.Options, &options) // with none, the declared port stands
+	chosen, err := strconv.Atoi(fmt.Sprint(options[service.Option]))
+	if err == nil && chosen > 0 && chosen <= highestPort {
+		service.Port = chosen
+	}
+	return &service
 }
 
 // Panel is a card inside one of magpie's pages.
@@ -47,13 +83,15 @@ type Action struct {
 // The reads that a page may ask for.
 const (
 	ReadUsageSummary  = "usage:summary"
+	ReadUsageDay      = "usage:day"
 	ReadProvidersList = "providers:list"
+	ReadGroupsList    = "groups:list"
 )
 
 const maxPanels, maxActions = 8, 8
 
 var (
-	permissions = []string{ReadUsageSummary, ReadProvidersList}
+	permissions = []string{ReadUsageSummary, ReadUsageDay, ReadProvidersList, ReadGroupsList}
 	replaceable = []string{"sessions", "library", "routing", "usage"}
 	slots       = []string{"agents", "usage", "settings", "provider"}
 	menus       = []string{"provider", "agent"}
@@ -82,10 +120,12 @@ func (m *Manifest) oneOf(field, value string, allowed []string) bool {
 	return true
 }
 
-func (m *Manifest) readPage(files fs.FS, page *Page) (err error) {
-	if page == nil {
+func (m *Manifest) readPage(files fs.FS, fields *pageFields) (err error) {
+	if fields == nil {
 		return nil
 	}
+	m.noteUnserved("magpie.page.", fields.Unknown)
+	page := &fields.Page
 	if page.File == "" {
 		return problem.New("plugin.needsFile", "package.json: %s needs a file", "magpie.page")
 	}
@@ -98,7 +138,11 @@ func (m *Manifest) readPage(files fs.FS, page *Page) (err error) {
 	if page.Replaces != "" && !m.oneOf("magpie.page.replaces", page.Replaces, replaceable) {
 		page.Replaces = ""
 	}
-	page.Title = cmp.Or(page.Title, m.Package, "Plugin")
+	if service := page.Service; service != nil && (service.Port < 1 || service.Port > highestPort) {
+		m.warn(problem.Say("manifest.service", "%s is ignored: give a port from 1 to 65535", "magpie.page.service"))
+		page.Service = nil
+	}
+	page.Title = cmp.Or(page.Title, m.Title, m.Package, "Plugin")
 	m.Page = page
 	return nil
 }

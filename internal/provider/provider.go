@@ -104,6 +104,10 @@ type Model struct {
 	Decides       bool `json:"decides,omitzero"`
 	Free          bool `json:"free,omitzero"`
 	NoTemperature bool `json:"noTemperature,omitzero"`
+	// NoText marks a model that makes only images, sound or the like, and so holds no conversation.
+	NoText bool `json:"noText,omitzero"`
+	// Searches says that it runs hosted web searches, though its provider's other models may not.
+	Searches bool `json:"searches,omitzero"`
 	// Known says that a catalogue or plugin described the model, so a false
 	// Reasoning or Images means "cannot" and not "not known".
 	Known bool `json:"known,omitzero"`
@@ -174,7 +178,28 @@ type Call struct {
 	API     wire.API // one of wire.APIs, or Decide
 	Model   *Model
 	Session string // the conversation's id
+
+	Caller   Caller
+	Subagent string // the id of the agent's helper that asks, if one does
+	Folder   string // where an agent on this machine works; set only for a plugin's provider
+	Fallback bool   // another seat would be tried after this one
 }
+
+// Caller is who sent a request, as plugins are told.
+type Caller struct {
+	Agent string `json:"agent"` // the agent's id, if it is known
+	Name  string `json:"name"`  // of its gateway key, or else the agent's id
+	Via   string `json:"via"`   // local, gateway-key or remote
+}
+
+// Thrown is a Transport's error for a mistake in a plugin's code, which a
+// second try would only repeat.
+type Thrown struct {
+	Message string // may quote the prompt
+	Trace   string // the error's class and the plugin's stack, which quote nothing
+}
+
+func (e *Thrown) Error() string { return e.Message }
 
 type callKey struct{}
 

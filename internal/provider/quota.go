@@ -31,7 +31,10 @@ type Window struct {
 	Limit     float64 `json:"limit,omitzero"`
 	Unit      string  `json:"unit,omitempty"`
 	Pool      string  `json:"pool,omitempty"`
+	Family    string  `json:"family,omitempty"`
 	Unlimited bool    `json:"unlimited,omitzero"`
+	// Balance is what is left, in Unit, of an allowance that states no limit.
+	Balance *float64 `json:"balance,omitzero"`
 
 	Model     string   `json:"model,omitempty"`     // counts only ids that hold this word
 	Models    []string `json:"models,omitempty"`    // or exactly these

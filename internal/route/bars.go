@@ -18,6 +18,7 @@ const (
 	admitted bar = iota
 	barNotPinned
 	barDenied
+	barNoText
 	barKind
 	barPaused
 	barCapped
@@ -39,6 +40,9 @@ func (tg *target) bars(s *slot, req *Request) bar {
 	}
 	if (req.Decide && !n.model.Decides) || (!req.Decide && !converses(n.model)) {
 		return barKind
+	}
+	if n.model.NoText && !req.Relayed {
+		return barNoText
 	}
 	return admitted
 }
@@ -86,6 +90,8 @@ func (d *dropped) refusal(tg *target, req *Request, now instant) *wire.Error {
 		return wire.Errorf(http.StatusNotFound, wire.FaultModel, "%s has no account %.100q that is on", name, req.Account)
 	case barDenied:
 		return wire.Errorf(http.StatusForbidden, wire.FaultAuth, "this key may not use any account of %s", name)
+	case barNoText:
+		return wire.Errorf(http.StatusBadRequest, wire.FaultRequest, "%s writes no text: ask it at the endpoint for what it makes, such as /v1/images/generations", name)
 	case barKind:
 		if req.Decide {
 			return wire.Errorf(http.StatusBadRequest, wire.FaultRequest, "%s is not a System One model", name)

@@ -105,7 +105,11 @@ func (p *planner) rank(n *node, units []unit) {
 	order := n.mode.strategy.Order(p.pool(n), seats)
 	if !isPermutation(order, len(units)) {
 		if n.mode.ofPlugin {
-			p.remark("the routing %s of %s failed, so its seats stay as listed", n.mode.Name, n.pool)
+			var cause string
+			if explainer, ok := n.mode.strategy.(Explainer); ok {
+				cause = ": " + explainer.LastFailure()
+			}
+			p.remark("the routing %s of %s failed, so its seats stay as listed%s", n.mode.Name, n.pool, cause)
 		}
 		return
 	}

@@ -31,6 +31,7 @@ type Request struct {
 	Images  bool
 	Compact bool // the agent is summarising its history
 	Decide  bool // a System One request
+	Relayed bool // for an endpoint that holds no conversation, such as that of images
 	Tokens  int  // the prompt's estimated size
 
 	OwnToken string // the agent whose own sign-in the caller sent, if any

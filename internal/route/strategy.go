@@ -18,6 +18,9 @@ type Strategy interface {
 	Order(pool Pool, seats []Standing) []int
 }
 
+// Explainer is a Strategy that can say why it last gave no order, in words that quote no request.
+type Explainer interface{ LastFailure() string }
+
 // Pool is the provider or group whose seats are being ordered.
 type Pool struct {
 	Name    string // a provider's id, or group/<id>

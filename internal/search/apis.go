@@ -39,28 +39,28 @@ type hit struct {
 // apis is in the order in which they are tried.
 var apis = []api{{
 	name: "tavily", base: "https://api.tavily.com", path: "/search", header: "Authorization",
-	body: func(q string) map[string]any { return map[string]any{"query": clip(q, 400), "max_results": maxSources} },
+	body: func(q string) map[string]any { return map[string]any{"query": clip(q, 400), "max_results": MaxSources} },
 	list: []string{"results"}, snippet: func(h hit) string { return h.Content },
 }, {
 	name: "brave", base: "https://api.search.brave.com", path: "/res/v1/web/search", header: "X-Subscription-Token",
 	query: func(q string) url.Values {
 		words := strings.Fields(clip(q, 400))
-		return url.Values{"q": {strings.Join(words[:min(len(words), 50)], " ")}, "count": {strconv.Itoa(maxSources)}, "text_decorations": {"false"}}
+		return url.Values{"q": {strings.Join(words[:min(len(words), 50)], " ")}, "count": {strconv.Itoa(MaxSources)}, "text_decorations": {"false"}}
 	},
 	list: []string{"web", "results"}, snippet: func(h hit) string { return html.UnescapeString(h.Description) },
 }, {
 	name: "exa", base: "https://api.exa.ai", path: "/search", header: "X-Api-Key",
 	body: func(q string) map[string]any {
-		return map[string]any{"query": q, "numResults": maxSources, "contents": map[string]any{"highlights": true}}
+		return map[string]any{"query": q, "numResults": MaxSources, "contents": map[string]any{"highlights": true}}
 	},
 	list: []string{"results"}, snippet: func(h hit) string { return strings.Join(append(h.Highlights, h.Text), " ") },
 }, {
 	name: "firecrawl", base: "https://api.firecrawl.dev", path: "/v2/search", header: "Authorization", selfHosted: true,
-	body: func(q string) map[string]any { return map[string]any{"query": clip(q, 500), "limit": maxSources} },
+	body: func(q string) map[string]any { return map[string]any{"query": clip(q, 500), "limit": MaxSources} },
 	list: []string{"data", "web"}, snippet: func(h hit) string { return h.Description },
 }, {
 	name: "you", base: "https://ydc-index.io", path: "/v1/search", header: "X-Api-Key",
-	query: func(q string) url.Values { return url.Values{"query": {q}, "count": {strconv.Itoa(maxSources)}} },
+	query: func(q string) url.Values { return url.Values{"query": {q}, "count": {strconv.Itoa(MaxSources)}} },
 	list:  []string{"results", "web"}, snippet: func(h hit) string { return h.Description + " " + strings.Join(h.Snippets, " ") },
 }, {
 	name: "searxng", path: "/search", header: "Authorization", selfHosted: true,

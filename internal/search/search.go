@@ -22,9 +22,13 @@ const (
 	// A backend that is not the last gets this long, to leave time for the others.
 	modelTimeout = 75 * time.Second
 	apiTimeout   = 20 * time.Second
+	// PluginTimeout is the time of a search API that a plugin adds.
+	PluginTimeout = searchTimeout / 4
+
+	// MaxSources is how many pages of a search are kept.
+	MaxSources = 8
 
 	maxQuery   = 2000 // characters
-	maxSources = 8
 	maxTitle   = 200
 	maxSnippet = 1200
 	maxURL     = 2048
@@ -113,7 +117,7 @@ func usableSources(sources []wire.Source) (kept []wire.Source) {
 		}
 		s.Snippet = clip(oneLine(s.Snippet), maxSnippet)
 		kept = append(kept, s)
-		if len(kept) == maxSources {
+		if len(kept) == MaxSources {
 			break
 		}
 	}

@@ -41,14 +41,17 @@ func (s *Service) NeedsKey() bool {
 	return a != nil && (!a.selfHosted || s.URL == "" && a.base != "")
 }
 
+// OfPlugin reports whether the API is named as a plugin's is: <plugin>:<id>.
+func (s *Service) OfPlugin() bool { return strings.Contains(s.API, ":") }
+
 // Check refuses a service that could not work, and names the field at fault.
 func (s *Service) Check() error {
 	a := findAPI(s.API)
 	u, urlErr := url.Parse(s.URL)
 	switch {
-	case a == nil:
+	case a == nil && !s.OfPlugin():
 		return problem.Invalid("api", "search.api", "must be one of %s", strings.Join(APINames(), ", "))
-	case s.URL == "" && a.base == "":
+	case a != nil && s.URL == "" && a.base == "":
 		return problem.Invalid("url", "search.needsAddress", "%s needs your instance's address, as url=https://…", s.API)
 	case s.URL != "" && (urlErr != nil || !isWeb(u) || u.RawQuery != "" || u.Fragment != ""):
 		return problem.Invalid("url", "search.address", "must be an http or https address with no query")

@@ -20,9 +20,9 @@ import (
 const bridgePath = "/_magpie/bridge/"
 
 func (w *window) frameRoutes() {
-	w.open("GET "+pluginpage.Prefix, func(rw http.ResponseWriter, r *http.Request) {
+	w.open(pluginpage.Prefix, func(rw http.ResponseWriter, r *http.Request) {
 		c := w.newCall(r)
-		frameSite(c).Serve(rw, r, c.snapshot.Plugins)
+		frameSite(c).Serve(rw, r, c.snapshot.Plugins, pluginpage.Services{Port: c.app.Host.ServicePort, Down: c.t("frame.serviceDown")})
 	})
 	w.raw("POST "+bridgePath+"{token}/{what}", serveBridge)
 	w.page("/pages/{name}", func(c *call) (view, error) {
@@ -89,6 +89,8 @@ type frameSetup struct {
 	Revision    string              `json:"revision"`
 	Permissions []string            `json:"permissions"`
 	Panel       bool                `json:"panel"`
+	Service     string              `json:"service,omitempty"`
+	KeepAlive   bool                `json:"keepAlive,omitzero"`
 	Context     map[string]frameRow `json:"context"`
 }
 
@@ -100,6 +102,13 @@ type frameRow struct {
 
 func (c *call) frameSetup(p *plugin.Installed, file string) frameSetup {
 	return frameSetup{URL: frameSite(c).URL(p, file), Bridge: bridgePath + frameSite(c).Token(p, file), Revision: p.Revision(), Permissions: p.Permissions}
+}
+
+func pageSetup(c *call, p *plugin.Installed) frameSetup {
+	setup := c.frameSetup(p, p.Page.File)
+	setup.Service = frameSite(c).ServiceURL(p)
+	setup.KeepAlive = p.Page.KeepAlive
+	return setup
 }
 
 func (c *call) panelSetup(panel pluginpage.Panel, provider frameRow) frameSetup {

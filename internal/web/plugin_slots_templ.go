@@ -91,7 +91,7 @@ func pluginPage(own pluginpage.Tab) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = pluginFrame(c.frameSetup(own.Installed, own.Page.File), title, c.pickedAction(own.Installed)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = pluginFrame(pageSetup(c, own.Installed), title, c.pickedAction(own.Installed)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -1,5 +1,9 @@
 package web
 
+import (
+	"magpie/internal/search"
+)
+
 func (w *window) searchRoutes() {
 	w.part("/settings/search/api", func(*call) (view, error) { return searchAPIDialog(), nil })
 	w.action("/settings/search/api", func(c *call) (outcome, error) {
@@ -34,4 +38,12 @@ func searchAddress(c *call) string {
 		}
 	}
 	return ""
+}
+
+func searchChoices(c *call) []choice {
+	all := choices(c, "search.name.", search.APINames()...)
+	for _, api := range c.snapshot.PluginSearches {
+		all = append(all, choice{api.FullID, api.Name + " (" + api.FullID + ")"})
+	}
+	return all
 }

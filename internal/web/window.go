@@ -85,6 +85,7 @@ func (w *window) routes() {
 	w.captureRoutes()
 	w.libraryRoutes()
 	w.pluginRoutes()
+	w.pluginExtraRoutes()
 	w.marketRoutes()
 	w.frameRoutes()
 	w.settingsRoutes()

@@ -38,8 +38,8 @@ func (r *Request) LatestUserText() string {
 	for i := range slices.Backward(r.Messages) {
 		var texts []string
 		for j := range r.Messages[i].Parts {
-			if p := &r.Messages[i].Parts[j]; r.Messages[i].Role == User && p.Kind == PartText && len(p.Text) > 0 {
-				texts = append(texts, p.Text.String())
+			if p := &r.Messages[i].Parts[j]; r.Messages[i].Role == User && p.Kind == PartText {
+				texts = appendOwnWords(texts, p.Text.String())
 			}
 		}
 		if len(texts) > 0 {
@@ -47,6 +47,28 @@ func (r *Request) LatestUserText() string {
 		}
 	}
 	return ""
+}
+
+// appendOwnWords leaves out the reminders that agents put among the user's words.
+func appendOwnWords(texts []string, text string) []string {
+	const open, end = "<system-reminder>", "</system-reminder>"
+	if strings.Contains(text, open) {
+		var own strings.Builder
+		for {
+			before, reminder, _ := strings.Cut(text, open)
+			_, after, closed := strings.Cut(reminder, end)
+			if !closed {
+				break
+			}
+			own.WriteString(before)
+			text = after
+		}
+		text = strings.TrimSpace(own.String() + text)
+	}
+	if text == "" {
+		return texts
+	}
+	return append(texts, text)
 }
 
 // EachPart visits every part of the prompt in order, those inside results too.

@@ -41,18 +41,21 @@ function add(holder, key, { system_prompt: prompt, override, position }, type) {
     const first = existing[0]?.text?.startsWith("x-anthropic-billing-header:") ? 1 : 0
     existing.splice(first, 0, { type, text: prompt })
   } else if (existing) {
-    holder[key] = position === "prepend" ? `${prompt}\n\n${existing}` : `${existing}\n\n${prompt}`
+    holder[key] = position === "prepend" ? `${prompt}\n${existing}` : `${existing}\n${prompt}`
   } else {
     holder[key] = prompt
   }
 }
 
-/** @param {any} messages */
-function lastLeadingPrompt(messages) {
-  let found
+/**
+ * The system and developer messages that a history begins with.
+ * @param {any} messages
+ */
+function leadingPrompts(messages) {
+  const found = []
   for (const message of list(messages)) {
     if (message.role !== "system" && message.role !== "developer") break
-    found = message
+    found.push(message)
   }
   return found
 }
@@ -61,14 +64,16 @@ function lastLeadingPrompt(messages) {
 const addTo = {
   anthropic: (body, options) => add(body, "system", options, "text"),
   chat(body, options) {
-    const message = lastLeadingPrompt(body.messages)
+    const message = leadingPrompts(body.messages).at(options.position === "prepend" ? 0 : -1)
     if (message) add(message, "content", options, "text")
     else list(body.messages).unshift({ role: "system", content: options.system_prompt })
   },
   responses(body, options) {
-    const item = body.instructions ? undefined : lastLeadingPrompt(body.input)
-    if (item) add(item, "content", options, "input_text")
-    else add(body, "instructions", options)
+    const item = body.instructions ? undefined : leadingPrompts(body.input).at(-1)
+    // With prepend, instructions are the one place ahead of the items.
+    const goesAhead = options.position === "prepend" && options.override
+    if (item?.content == null || goesAhead) add(body, "instructions", options)
+    else add(item, "content", options, "input_text")
   },
   gemini(body, options) {
     const instruction = body.system_instruction ?? (body.systemInstruction ??= {})
@@ -107,7 +112,8 @@ export function onProvider(body, ctx) {
   const { models } = ctx.options
   if (!models?.length || !ctx.provider) return
   const { id, model } = ctx.provider
-  const names = [`${id}/${model}`, model]
+  const parts = `${id}/${model}`.split("/")
+  const names = parts.map((_, at) => parts.slice(at).join("/"))
   if (body.model?.startsWith("group/")) names.push(body.model)
   const matches = models.some((prefix) => names.some((name) => name.toLowerCase().startsWith(prefix.toLowerCase())))
   if (matches) return apply(body, ctx)

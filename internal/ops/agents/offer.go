@@ -33,6 +33,8 @@ func (s *Service) offerTo(ctx context.Context, d *agent.Descriptor) (agentOffer,
 func (o agentOffer) take(l route.Listing) (agent.Model, error) {
 	m := agent.Model{ID: l.ID, Model: l.Model, OwnToken: l.Provider != nil && l.Provider.ForwardsToken}
 	switch {
+	case m.NoText:
+		return m, problem.New("model.noText", "%s writes no text, so it holds no conversation", l.ID)
 	case m.Decides:
 		return m, problem.New("model.classifier", "%s is a classifier and holds no conversation", l.ID)
 	case !m.OwnToken || l.Provider.TokenAgent() == o.agent.ID:
@@ -188,7 +190,8 @@ func (o agentOffer) with(choice agent.Choice, field, value string) (agent.Choice
 	case field == agent.FieldEffort:
 		return choice.With(field, value), nil
 	}
-	m, err := o.model(value)
+	// Some agents' own pickers show our models under this prefix, and users copy it.
+	m, err := o.model(strings.TrimPrefix(value, "magpie/"))
 	if err != nil {
 		return choice, problem.At(field, err)
 	}

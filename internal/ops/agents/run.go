@@ -29,6 +29,12 @@ func (r *Run) Close(ctx context.Context) error {
 // PrepareRun readies one run of an agent, editing none of its files. With no
 // model it takes the one that the agent is connected to.
 func (s *Service) PrepareRun(ctx context.Context, id, model string, args []string) (*Run, error) {
+	id = s.ID(id)
+	roster, _ := s.node.Roster() // runWiring has the same error
+	if d := roster.Find(id); d != nil && len(args) > 0 && slices.Contains(d.Plain, args[0]) {
+		cmd := exec.CommandContext(context.WithoutCancel(ctx), d.Bin, args...)
+		return &Run{Cmd: cmd, release: func(context.Context) error { return nil }}, nil
+	}
 	w, err := s.runWiring(ctx, id, model)
 	if err != nil {
 		return nil, err
@@ -72,6 +78,9 @@ func (s *Service) runWiring(ctx context.Context, id, model string) (*agent.Wirin
 	}
 	if d.Launch == nil {
 		return nil, problem.New("agent.cannotRun", "%s takes its model only from its own files; connect it with `magpie %s <model>`", d.Name, d.ID)
+	}
+	if d.LaunchNeedsFiles && !v.state.Agents[id].Choice.Connected {
+		return nil, problem.New("agent.connectFirst", "%s finds magpie's models only in its own files; first connect it with `magpie %s <model>`", d.Name, d.ID)
 	}
 	offer, err := s.offerTo(ctx, d)
 	if err != nil {

@@ -39,3 +39,17 @@ func (s *Service) IDs() []string {
 	}
 	return ids
 }
+
+// ID returns the id of the agent that goes by a name, which may be an alias. An unknown name stays.
+func (s *Service) ID(name string) string {
+	r, _ := s.node.Roster()
+	if r.Find(name) != nil {
+		return name
+	}
+	for _, d := range r.Agents {
+		if slices.Contains(d.Aliases, name) {
+			return d.ID
+		}
+	}
+	return name
+}

@@ -42,9 +42,11 @@ type Agent struct {
 	// Model is the one in use: the gateway's name for it, or else the agent's.
 	Model string `json:"model"`
 	// OwnModel is the one that going back returns to, if its file named one.
-	OwnModel string  `json:"ownModel,omitempty"`
-	Config   string  `json:"config"`
-	Fields   []Field `json:"fields"`
+	OwnModel string `json:"ownModel,omitempty"`
+	// OwnModels are those that it reaches without the gateway, if its plugin lists them.
+	OwnModels []agent.OwnModel `json:"ownModels,omitempty"`
+	Config    string           `json:"config"`
+	Fields    []Field          `json:"fields"`
 	// Problems says all that is wrong. Health has the first of them.
 	Problems []problem.Message `json:"problems,omitempty"`
 	Notice   problem.Message   `json:"notice,omitzero"`
@@ -132,6 +134,7 @@ func (v *agentView) describe(ctx context.Context, d *agent.Descriptor) Agent {
 	for i, field := range out.Fields {
 		out.Fields[i].Value = choice.Fields[field.Name]
 	}
+	v.addOwnModels(&out, d, env)
 	if !slices.Contains(v.wired(), d.ID) {
 		if err != nil {
 			out.Problems = []problem.Message{problem.Describe(err)}
@@ -150,6 +153,20 @@ func (v *agentView) describe(ctx context.Context, d *agent.Descriptor) Agent {
 	v.judgeFiles(&out, d, status, err)
 	v.judgeModels(ctx, &out, d)
 	return out
+}
+
+func (v *agentView) addOwnModels(out *Agent, d *agent.Descriptor, env *agent.Env) {
+	if d.OwnModels == nil {
+		return
+	}
+	current := out.Model
+	if slices.Contains(v.wired(), d.ID) {
+		current = out.OwnModel
+	}
+	var err error
+	if out.OwnModels, err = d.OwnModels(env, current); err != nil {
+		v.service.node.Log.Warn("an agent's own models were not listed", "agent", d.ID, "error", err)
+	}
 }
 
 // driftReasons says in a line for each file what has changed in it.

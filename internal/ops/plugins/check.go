@@ -126,6 +126,12 @@ func findingsOfRun(list *List) (found []author.Finding) {
 	if info.Error.IsZero() {
 		found = append(found, author.ReviewExports(info.exports)...)
 	}
+	for _, name := range info.Unserved {
+		found = append(found, author.Finding{
+			Problem: problem.Say("review.unserved", "magpie does not serve %s", name),
+			Fix:     problem.Say("review.doWithout", "check its spelling, and see that the plugin works without it"),
+		})
+	}
 	for _, p := range list.Providers {
 		if p.ID != p.OwnID {
 			found = append(found, author.Finding{

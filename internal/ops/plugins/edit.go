@@ -37,8 +37,9 @@ func (s *Service) Names() ([]string, error) {
 // plugin, and returns the list with only that plugin in it. One whose code
 // fails to load is still added, with its Error. progress may be nil.
 func (s *Service) Add(ctx context.Context, spec string, progress install.Progress) (*List, error) {
-	if _, err := install.Resolve(spec); err != nil {
-		return nil, problem.At("spec", err)
+	spec, err := s.lookUp(ctx, spec)
+	if err != nil {
+		return nil, err
 	}
 	installer, err := s.installer(progress)
 	if err != nil {

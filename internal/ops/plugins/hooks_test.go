@@ -139,7 +139,7 @@ func TestBadAsyncHookCostsOnlyItself(t *testing.T) {
 	if log := r.Logged(); strings.Contains(log, "private prompt") || strings.Contains(log, "notified of model") || !strings.Contains(log, "notified of nothing") {
 		t.Errorf("the log:\n%s", log)
 	}
-	_, err := r.Plugins.SetOptions(t.Context(), "bad", `{"gatewayTimeoutMs": 99}`)
+	_, err := r.Plugins.SetOptions(t.Context(), "bad", `{"gatewayTimeoutMs": "long"}`)
 	r.expect(err, "from 100 to 10000")
 }
 

@@ -9,12 +9,14 @@ import (
 	"magpie/internal/control"
 	"magpie/internal/node"
 	"magpie/internal/plugin"
+	"magpie/internal/plugin/author"
 	"magpie/internal/plugin/hooks"
 	"magpie/internal/plugin/host"
 	"magpie/internal/plugin/install"
 	"magpie/internal/plugin/script"
 	"magpie/internal/plugin/tools"
 	"magpie/internal/problem"
+	"magpie/internal/search"
 	"magpie/internal/secret"
 )
 
@@ -34,6 +36,8 @@ type Info struct {
 	Version     string            `json:"version,omitempty"`
 	Commit      string            `json:"commit,omitempty"`
 	Description string            `json:"description,omitempty"`
+	Title       string            `json:"title,omitempty"`
+	Summaries   map[string]string `json:"summaries,omitempty"` // by language
 	Icon        string            `json:"icon,omitempty"`
 	Kinds       []plugin.Kind     `json:"kinds"`
 	Off         bool              `json:"off"`
@@ -41,6 +45,11 @@ type Info struct {
 	HasOptions  bool              `json:"hasOptions,omitzero"`
 	Error       problem.Message   `json:"error,omitzero"` // why it, or a part of it, does not load
 	Warnings    []problem.Message `json:"warnings,omitempty"`
+	// Unserved names the hooks and fields that it has and that this magpie does nothing with.
+	Unserved []string     `json:"unserved,omitempty"`
+	Throws   []host.Throw `json:"throws,omitempty"` // the last of each hook on Bun
+	// Outdated says that the running gateway loaded it before its files last changed.
+	Outdated bool `json:"outdated,omitzero"`
 
 	Update     string `json:"update,omitempty"`     // the newer version or commit that the last check found
 	UpdateNote string `json:"updateNote,omitempty"` // why it did not update by itself
@@ -49,6 +58,7 @@ type Info struct {
 	Middleware  *script.Status  `json:"middleware,omitzero"`
 	Hooks       *hooks.Status   `json:"hooks,omitzero"`
 	Tools       []tools.Tool    `json:"tools,omitempty"`
+	Searches    []Search        `json:"searches,omitempty"`
 	Agent       string          `json:"agent,omitempty"` // the id of the agent that it adds
 	Page        *plugin.Page    `json:"page,omitzero"`
 	Panels      []plugin.Panel  `json:"panels,omitempty"`
@@ -57,6 +67,14 @@ type Info struct {
 
 	installed *plugin.Installed
 	exports   []host.Export
+}
+
+// Search is a search API that a plugin adds.
+type Search struct {
+	API     string `json:"api"`
+	Name    string `json:"name"`
+	KeysURL string `json:"keysURL,omitempty"`
+	SetUp   bool   `json:"setUp"`
 }
 
 // SignInTarget is a provider that a plugin signs in to.
@@ -75,6 +93,11 @@ func (s *Service) Known(ctx context.Context) (*List, error) {
 }
 
 func (s *Service) listPlugins(ctx context.Context, relist bool) (*List, error) {
+	// Asked first, since the gateway may follow a new listing by loading the plugins afresh.
+	running, err := runningQuery.Ask(ctx, s.node.Control, control.None{})
+	if err != nil && !errors.Is(err, control.ErrNoGateway) {
+		s.node.Log.Warn("the running gateway did not say how its plugins fare", "error", err)
+	}
 	var listing *Listing
 	var hostErr error // it is the error of each plugin that needs Bun, and of no other
 	if relist {
@@ -109,6 +132,7 @@ func (s *Service) listPlugins(ctx context.Context, relist bool) (*List, error) {
 			info.fail(problem.Describe(hostErr))
 		}
 		info.refineKinds()
+		info.addRunFacts(running, s.node.Host.Throws())
 	}
 	return list, nil
 }
@@ -118,6 +142,7 @@ func describePlugin(p *plugin.Installed, check install.Check) *Info {
 		Name: p.Short, Spec: secret.WithoutLogins(p.Spec), Origin: p.Source.Origin, Package: p.Package, Version: p.Version,
 		Commit: p.Commit, Description: p.Description, Icon: p.Icon, Kinds: p.Kinds(), Off: p.Off, Pinned: p.Source.Pinned(),
 		HasOptions: len(p.Options) > 0, Warnings: slices.Clone(p.Warnings), Update: check.Offer(p),
+		Title: p.Title, Summaries: p.Summaries, Unserved: slices.Clone(p.Unserved),
 		Page: p.Page, Panels: p.Panels, Actions: p.Actions, Permissions: p.Permissions, installed: p,
 	}
 	if info.Update != "" && check.Refused != p.Version {
@@ -132,10 +157,46 @@ func describePlugin(p *plugin.Installed, check install.Check) *Info {
 	return info
 }
 
+// HasFailed reports whether it does not load, or any of its hooks has failed.
+func (info *Info) HasFailed() bool {
+	failed := !info.Error.IsZero() || len(info.Throws) > 0
+	if m := info.Middleware; m != nil {
+		failed = failed || slices.ContainsFunc(m.Hooks, func(h script.HookStatus) bool { return h.Failures > 0 })
+	}
+	if async := info.Hooks; async != nil {
+		failed = failed || slices.ContainsFunc(async.Hooks, func(h hooks.HookStatus) bool { return h.Failures > 0 })
+	}
+	return failed
+}
+
 // fail keeps the first reason that it is given.
 func (info *Info) fail(reason problem.Message) {
 	if info.Error.IsZero() {
 		info.Error = reason
+	}
+}
+
+// addRunFacts takes the gateway's throws and, for other hooks, this process's own.
+func (info *Info) addRunFacts(gateway running, own map[string][]host.Throw) {
+	spec := info.installed.Spec
+	info.Outdated = slices.Contains(gateway.Outdated, spec)
+	info.Throws = slices.Clone(gateway.Throws[spec])
+	for _, throw := range own[spec] {
+		if !slices.ContainsFunc(info.Throws, func(other host.Throw) bool { return other.Hook == throw.Hook }) {
+			info.Throws = append(info.Throws, throw)
+		}
+	}
+}
+
+func (info *Info) addSearches(loaded host.Loaded, snapshot *node.Snapshot) {
+	for _, api := range loaded.Searches {
+		if api.Error != "" {
+			info.Warnings = append(info.Warnings, problem.Say("plugin.searchLeftOut", "the search API %s is left out: %s", api.ID, api.Error))
+			continue
+		}
+		id := info.Name + ":" + api.ID
+		setUp := slices.ContainsFunc(snapshot.SearchServices, func(service search.Service) bool { return service.API == id })
+		info.Searches = append(info.Searches, Search{id, api.Name, api.KeysURL, setUp})
 	}
 }
 
@@ -173,11 +234,14 @@ func (s *Service) addHostFacts(ctx context.Context, snapshot *node.Snapshot, lis
 		info.fail(problem.Verbatim(loaded.Error))
 		list.addSignIns(info, loaded.Providers)
 		info.addTools(given)
+		info.addSearches(loaded, snapshot)
+		info.Unserved = append(info.Unserved, author.Unserved(loaded.Exports)...)
 		if len(info.Tools) > 0 && !snapshot.ToolsOn {
 			info.Warnings = append(info.Warnings, problem.Say("plugin.toolsOff", "agents do not get its tools until `magpie plugin builtin on %s`", tools.BuiltInID))
 		}
 		if status, ok := async[spec]; ok {
 			info.Hooks = &status
+			info.Unserved = append(info.Unserved, status.Unserved...)
 			info.fail(problem.Verbatim(status.Error))
 		}
 	}
@@ -216,6 +280,7 @@ func (s *Service) addScriptFacts(ctx context.Context, snapshot *node.Snapshot, l
 		p := info.installed
 		if status, ok := scripts[p.Spec]; ok && (p.Middleware != "" || len(status.Hooks) > 0) {
 			info.Middleware = &status
+			info.Unserved = append(info.Unserved, status.Unserved...)
 			info.fail(problem.Verbatim(status.Error))
 		}
 		if failure := roster.Failed[p.Spec]; failure != nil {
@@ -225,6 +290,7 @@ func (s *Service) addScriptFacts(ctx context.Context, snapshot *node.Snapshot, l
 		for _, agent := range roster.Agents {
 			if p.Active() && p.Agent != "" && agent.Plugin == p.Short {
 				info.Agent = agent.ID
+				info.Unserved = append(info.Unserved, agent.Unserved...)
 				if failure := s.rehearse(s.node.Dir, snapshot, agent); failure != nil {
 					info.Warnings = append(info.Warnings, problem.Describe(failure))
 				}

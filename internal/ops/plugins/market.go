@@ -84,7 +84,11 @@ func (s *Service) Describe(ctx context.Context, name string, progress install.Pr
 	if !problem.IsNotFound(err) {
 		return nil, err
 	}
-	source, err := install.Resolve(name)
+	spec, err := s.lookUp(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	source, err := install.Resolve(spec)
 	if err != nil {
 		return nil, problem.At("spec", err)
 	}
@@ -97,4 +101,16 @@ func (s *Service) Describe(ctx context.Context, name string, progress install.Pr
 		return nil, err
 	}
 	return &Details{Details: *details}, nil
+}
+
+// lookUp returns the spec that the user means by what they typed.
+func (s *Service) lookUp(ctx context.Context, typed string) (spec string, err error) {
+	m, err := s.pluginMarket(nil)
+	if err != nil {
+		return "", err
+	}
+	if spec, err = m.Lookup(ctx, typed); err == nil {
+		_, err = install.Resolve(spec)
+	}
+	return spec, problem.At("spec", err)
 }

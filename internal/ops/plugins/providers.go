@@ -7,6 +7,7 @@ import (
 
 	"magpie/internal/plugin"
 	"magpie/internal/plugin/host"
+	"magpie/internal/plugin/upkeep"
 	"magpie/internal/problem"
 	"magpie/internal/provider"
 )
@@ -27,12 +28,18 @@ type Provider struct {
 	Methods  []host.Method     `json:"methods"`
 	Accounts []host.Account    `json:"accounts"`
 	Models   []*provider.Model `json:"models"`
+	Switches []Switch          `json:"switches,omitempty"`
+	CheckIn  *CheckIn          `json:"checkIn,omitzero"` // nil if the plugin has none
 }
 
 // Listing returns what the plugins last listed. It runs them only if
 // they have changed since.
 func (s *Service) Listing(ctx context.Context) (*Listing, error) {
 	snapshot, err := s.node.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	checkIns, err := upkeep.CheckIns(s.node.Dir)
 	if err != nil {
 		return nil, err
 	}
@@ -45,6 +52,7 @@ func (s *Service) Listing(ctx context.Context) (*Listing, error) {
 		if served := snapshot.Provider(view.ID); served != nil {
 			view.Models = served.Models
 		}
+		view.addChoices(p, &snapshot.PluginDocument, checkIns)
 		listing.Providers = append(listing.Providers, view)
 	}
 	return listing, nil

@@ -55,7 +55,11 @@ func (s *Service) Mount(server *node.Server) {
 		snapshot, _ := s.node.Snapshot(ctx) // the gateway always has one
 		return snapshot.Scripts.Status(), nil
 	})
+	s.answerAuthors(server)
 	server.Go(s.tendPluginsHourly)
+	server.Go(s.renewIdleSignIns)
+	server.Go(s.checkInDaily)
+	server.Go(s.tellOfSignIns)
 	server.Go(func(ctx context.Context) {
 		<-ctx.Done()
 		s.EndSignIns()

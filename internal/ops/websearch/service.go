@@ -3,11 +3,13 @@ package websearch
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"magpie/internal/format"
 	"magpie/internal/keyed"
 	"magpie/internal/node"
+	"magpie/internal/plugin/searches"
 	"magpie/internal/problem"
 	"magpie/internal/provider"
 	"magpie/internal/search"
@@ -32,6 +34,8 @@ type Setup struct {
 	Searcher string          `json:"searcher"`         // the model that this comes to, if any
 	Problem  problem.Message `json:"problem,omitzero"` // why that model cannot search
 	APIs     []API           `json:"apis"`
+	// Offered names all that can be set up: magpie's own, then those of plugins.
+	Offered []string `json:"offered"`
 }
 
 // API describes a search API, with its keys masked.
@@ -40,6 +44,8 @@ type API struct {
 	Keys []string `json:"keys"`
 	URL  string   `json:"url,omitempty"`
 	Off  bool     `json:"off"`
+	// Problem says why it is passed over although it is on.
+	Problem problem.Message `json:"problem,omitzero"`
 }
 
 // Setup lists the searcher and the search APIs.
@@ -54,8 +60,15 @@ func (s *Service) Setup(ctx context.Context) (Setup, error) {
 			setup.Problem = problem.Describe(err)
 		}
 	}
+	setup.Offered = search.APINames()
+	for _, api := range snapshot.PluginSearches {
+		setup.Offered = append(setup.Offered, api.FullID)
+	}
 	for _, service := range snapshot.SearchServices {
 		info := API{API: service.API, URL: secret.Address(service.URL), Off: service.Off}
+		if !slices.Contains(setup.Offered, service.API) {
+			info.Problem = problem.Describe(noPluginAPI(service.API))
+		}
 		for _, key := range service.Keys() {
 			info.Keys = append(info.Keys, provider.Key{Key: key}.Masked())
 		}
@@ -70,6 +83,13 @@ func (s *Service) AddAPI(ctx context.Context, api, keys, address string) error {
 	added := search.Service{API: api, Key: joinKeys(keys), URL: strings.TrimSpace(address)}
 	if err := added.Check(); err != nil {
 		return err
+	}
+	needsKey, err := s.NeedsKey(ctx, added)
+	if err != nil {
+		return err
+	}
+	if needsKey && added.Key == "" {
+		return problem.Invalid("key", "search.needsKey", "%s needs a key", api)
 	}
 	return s.editAPIs(ctx, func(apis apiList) error {
 		if same, err := apis.Find(api); err == nil && same.Key == added.Key && same.URL == added.URL {
@@ -98,6 +118,26 @@ func (s *Service) SetAPI(ctx context.Context, api string, fields []format.Pair) 
 		}
 		return service.Check()
 	})
+}
+
+// NeedsKey reports whether a service cannot work without one.
+func (s *Service) NeedsKey(ctx context.Context, service search.Service) (bool, error) {
+	if !service.OfPlugin() {
+		return service.NeedsKey(), nil
+	}
+	snapshot, err := s.node.Snapshot(ctx)
+	if err != nil {
+		return false, err
+	}
+	api := searches.Find(snapshot.PluginSearches, service.API)
+	if api == nil {
+		return false, noPluginAPI(service.API)
+	}
+	return api.NeedsKey, nil
+}
+
+func noPluginAPI(api string) error {
+	return problem.Invalid("api", "search.noPlugin", "no plugin that is on adds %s", api)
 }
 
 // SwitchAPI turns a search API on or off.

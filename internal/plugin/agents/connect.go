@@ -1,8 +1,9 @@
 package agents
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -27,6 +28,7 @@ type input struct {
 		ID     string `json:"id"`
 		Config string `json:"config"`
 	} `json:"agent"`
+	Base jsontext.Value `json:"base,omitzero"`
 }
 
 // model leaves out what is not known.
@@ -41,8 +43,8 @@ type model struct {
 	Pricing   map[string]string `json:"pricing,omitempty"`
 }
 
-func newInput(w *agent.Wiring, config string) jsontext.Value {
-	var in input
+func newInput(w *agent.Wiring, config string, base jsontext.Value) jsontext.Value {
+	in := input{Base: base}
 	in.Gateway.URL = w.URL
 	in.Gateway.V1 = w.V1()
 	in.Gateway.Key = w.Key
@@ -69,7 +71,11 @@ func describe(m agent.Model) model {
 }
 
 func (a *Agent) call(export string, w *agent.Wiring, config string) (jsontext.Value, error) {
-	output, err := a.module.Call(export, newInput(w, config))
+	base, err := a.read(w.Env, a.declared.Base)
+	if err != nil {
+		return nil, err
+	}
+	output, err := a.module.Call(export, newInput(w, config, base))
 	if err != nil {
 		// The plugin may have put its input in the message.
 		return nil, fmt.Errorf("plugin %s: %s: %s", a.Plugin, export, secret.Hide(err.Error(), w.Key))
@@ -80,41 +86,84 @@ func (a *Agent) call(export string, w *agent.Wiring, config string) (jsontext.Va
 	return output, nil
 }
 
+// read parses one of the agent's files. A missing one is empty, and none is nil.
+func (a *Agent) read(env *agent.Env, template string) (jsontext.Value, error) {
+	if template == "" {
+		return nil, nil
+	}
+	file, err := env.Expand(template)
+	if err != nil {
+		return nil, err
+	}
+	doc, err := confedit.Load(file, cmp.Or(confedit.FormatOf(file), a.declared.Format))
+	if err != nil {
+		return nil, err
+	}
+	if whole := doc.Get(nil); whole != nil {
+		return whole, nil
+	}
+	return jsontext.Value("{}"), nil
+}
+
+// config is the file that connect's keys go in.
+func (a *Agent) config(w *agent.Wiring) agent.Keys {
+	return w.FileIn(a.declared.Config, a.declared.Format)
+}
+
 func (a *Agent) connect(w *agent.Wiring) error {
+	if s := a.declared.Startup; s != nil {
+		file := w.FileIn(s.Config, s.Format)
+		a.setKeys(file, s.Format, s.Keys)
+		file.Set(keyPath(s.Format, s.Model), confedit.Value(a.Prefix+w.Model.ID))
+	}
 	if !a.module.Has("connect") {
 		return nil
 	}
-	config := w.Config()
+	config := a.config(w)
 	keys, err := a.call("connect", w, config.File())
-	if err != nil || keys == nil {
-		return err
-	}
-	for dotted, value := range confedit.Members(keys) {
-		if value.Kind() == 'n' {
-			value = nil
-		}
-		config.Set(keyPath(a.Format, dotted), value)
-	}
-	return nil
+	a.setKeys(config, a.declared.Format, keys)
+	return err
 }
 
-func (a *Agent) launch(w *agent.Wiring, l *agent.Launch) error {
-	config, err := l.Copy(w.Config())
+// setKeys takes an object of values by key path, or nil.
+func (a *Agent) setKeys(file agent.Keys, format confedit.Format, keys jsontext.Value) {
+	if keys.Kind() != '{' {
+		return
+	}
+	for dotted, value := range confedit.Members(keys) {
+		path := keyPath(format, dotted)
+		switch {
+		case value.Kind() == 'n':
+			file.Set(path, nil)
+		case value.Kind() == '{' && slices.Contains(a.declared.Merge, dotted):
+			for name, member := range confedit.Members(value) {
+				file.Set(slices.Concat(path, confedit.Path{name}), member)
+			}
+		default:
+			file.Set(path, value)
+		}
+	}
+}
+
+func (a *Agent) ownModels(env *agent.Env, current string) (models []agent.OwnModel, err error) {
+	var in struct {
+		Config jsontext.Value `json:"config"`
+		Base   jsontext.Value `json:"base,omitzero"`
+		Model  string         `json:"model"`
+	}
+	in.Model = current
+	if in.Config, err = a.read(env, a.declared.Config); err != nil {
+		return nil, err
+	}
+	if in.Base, err = a.read(env, a.declared.Base); err != nil {
+		return nil, err
+	}
+	output, err := a.module.Call("own", confedit.Value(in))
+	if err == nil && output != nil {
+		err = json.Unmarshal(output, &models)
+	}
 	if err != nil {
-		return err
+		return nil, fmt.Errorf("plugin %s: %w", a.Plugin, wrongType("own()", err))
 	}
-	output, err := a.call("launch", w, config)
-	if err != nil || output == nil {
-		return err
-	}
-	var launch struct {
-		Args []string          `json:"args"`
-		Env  map[string]string `json:"env"`
-	}
-	if err := json.Unmarshal(output, &launch); err != nil {
-		return fmt.Errorf("plugin %s: %w", a.Plugin, wrongType("launch()", err))
-	}
-	l.Args = launch.Args
-	maps.Copy(l.Env, launch.Env)
-	return nil
+	return models, nil
 }

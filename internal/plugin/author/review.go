@@ -31,7 +31,6 @@ func LoadFix(reason string) problem.Message {
 
 // ReviewExports judges what came of calling each function of a plugin's entry file.
 func ReviewExports(exports []host.Export) (found []Finding) {
-	called := []string{"config", "auth", "provider", "chat.headers", "tool"}
 	for _, export := range exports {
 		switch {
 		case export.Error != "":
@@ -47,16 +46,21 @@ func ReviewExports(exports []host.Export) (found []Finding) {
 				Fix:     helperFix(export),
 			})
 		}
+	}
+	return found
+}
+
+// Unserved names the hooks of those functions that magpie does not call.
+func Unserved(exports []host.Export) (names []string) {
+	called := []string{"config", "auth", "provider", "chat.headers", "tool", "search"}
+	for _, export := range exports {
 		for _, hook := range export.Hooks {
-			if !slices.Contains(called, hook) {
-				found = append(found, Finding{
-					Problem: problem.Say("review.uncalled", "magpie does not call the %s hook of %s", hook, export.Name),
-					Fix:     problem.Say("review.relyOn", "rely only on %s", strings.Join(called, ", ")),
-				})
+			if !slices.Contains(called, hook) && !slices.Contains(names, hook) {
+				names = append(names, hook)
 			}
 		}
 	}
-	return found
+	return names
 }
 
 func helperFix(export host.Export) problem.Message {

@@ -3,6 +3,7 @@
 package hooks
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -16,7 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"magpie/internal/contain"
-	"magpie/internal/gateway"
+	"magpie/internal/gateway/intercept"
 	"magpie/internal/plugin"
 	"magpie/internal/plugin/host"
 )
@@ -24,9 +25,10 @@ import (
 const (
 	defaultBudget = time.Second
 	leastBudget   = 100 * time.Millisecond
-	mostBudget    = 10 * time.Second // of one hook, and of the chain
+	mostBudget    = 30 * time.Second
+	mostChain     = 10 * time.Second // unless one hook alone has more
 	leastChain    = 2 * time.Second
-	// outerLimit bounds the chain together with the host's start, and a notification.
+	// outerLimit bounds a notification, and the host's start with a chain of up to mostChain.
 	outerLimit    = 11 * time.Second
 	maxReplyBytes = 8 << 20
 )
@@ -38,15 +40,18 @@ type Chain struct {
 	hooks  []*hook
 	budget time.Duration
 	stamp  string // of the host's configuration
+
+	// Changed, if set before the first request, is shown what each hook changes.
+	Changed func(plugin, hook string, before, after []byte)
 }
 
 type hook struct {
 	spec, name string
 	budget     time.Duration
 
-	module                atomic.Pointer[module] // as last loaded
-	stall                 stallWatch
-	onRequest, onResponse tally
+	module                          atomic.Pointer[module] // as last loaded
+	stall                           stallWatch
+	onRequest, onResponse, onSignIn tally
 }
 
 // New returns the chain of those plugins, or nil if none has hooks. Unless the
@@ -68,35 +73,39 @@ func New(plan *host.Plan, log *slog.Logger, plugins []*plugin.Installed, before 
 	if len(c.hooks) == 0 {
 		return nil
 	}
-	c.budget = min(max(c.budget, leastChain), mostBudget)
+	c.budget = min(max(c.budget, leastChain), mostChain)
+	for _, h := range c.hooks {
+		c.budget = max(c.budget, h.budget)
+	}
 	return c
 }
 
 // Budget reads gatewayTimeoutMs from a plugin's options. With an error comes the default.
 func Budget(options jsontext.Value) (time.Duration, error) {
 	var set struct {
-		Ms *int32 `json:"gatewayTimeoutMs"`
+		Ms *float64 `json:"gatewayTimeoutMs"`
 	}
 	if options.Kind() != '{' {
 		return defaultBudget, nil
 	}
 	err := json.Unmarshal(options, &set)
-	if err == nil && set.Ms == nil {
+	if err != nil {
+		return defaultBudget, errors.New("gatewayTimeoutMs must be a number, from 100 to 30000")
+	}
+	if set.Ms == nil {
 		return defaultBudget, nil
 	}
-	if err == nil {
-		if budget := time.Duration(*set.Ms) * time.Millisecond; budget >= leastBudget && budget <= mostBudget {
-			return budget, nil
-		}
-	}
-	return defaultBudget, errors.New("gatewayTimeoutMs must be a whole number from 100 to 10000")
+	ms := min(max(*set.Ms, float64(leastBudget.Milliseconds())), float64(mostBudget.Milliseconds()))
+	return time.Duration(ms) * time.Millisecond, nil
 }
 
 // module is what a plugin's hooks file exports.
 type module struct {
-	OnRequest  bool   `json:"onRequest"`
-	OnResponse bool   `json:"onResponse"`
-	Error      string `json:"error"`
+	OnRequest  bool     `json:"onRequest"`
+	OnResponse bool     `json:"onResponse"`
+	OnSignIn   bool     `json:"onSignIn"`
+	Strays     []string `json:"strays"` // exports that are named like hooks
+	Error      string   `json:"error"`
 }
 
 // loaded is what came of loading one hook.
@@ -131,9 +140,9 @@ func (c *Chain) loadOne(ctx context.Context, h *hook) (m module, err error) {
 	return m, err
 }
 
-// Before implements gateway.AsyncHooks.
-func (c *Chain) Before(ctx context.Context, call *gateway.HookCall, body []byte) (changed []byte, after func(reply []byte, success bool)) {
-	ctx, cancel := context.WithTimeout(ctx, outerLimit)
+// Before implements intercept.AsyncHooks.
+func (c *Chain) Before(ctx context.Context, call *intercept.Call, body []byte) (changed []byte, after func(reply []byte, success bool)) {
+	ctx, cancel := context.WithTimeout(ctx, outerLimit+max(0, c.budget-mostChain))
 	defer cancel()
 	modules := c.load(ctx)
 	ctx, cancel = context.WithTimeout(ctx, c.budget)
@@ -144,7 +153,7 @@ func (c *Chain) Before(ctx context.Context, call *gateway.HookCall, body []byte)
 	for i, h := range c.hooks {
 		if err := modules[i].err; err != nil {
 			c.count(h, &h.onRequest, 0, &outcome{}, err)
-			call.Failed(h.name, "onRequest")
+			call.Failed(h.name, "onRequest", "")
 			continue
 		}
 		m := modules[i].module
@@ -155,6 +164,9 @@ func (c *Chain) Before(ctx context.Context, call *gateway.HookCall, body []byte)
 			waiting = append(waiting, h)
 		}
 		if next := c.request(ctx, call, h, m, map[string]any{"spec": h.spec, "ticket": ticket, "facts": facts}, body); next != nil {
+			if c.Changed != nil {
+				c.Changed(h.name, "async onRequest", body, next)
+			}
 			body = next
 			changed = next
 		}
@@ -165,15 +177,20 @@ func (c *Chain) Before(ctx context.Context, call *gateway.HookCall, body []byte)
 	return changed, func(reply []byte, success bool) { c.notify(waiting, ticket, body, reply, success) }
 }
 
-func factsOf(call *gateway.HookCall) map[string]any {
+func factsOf(call *intercept.Call) map[string]any {
+	kind := ""
+	if call.Subagent {
+		kind = "subagent"
+	}
 	return map[string]any{
+		"kind": kind, "caller": call.Caller,
 		"protocol": call.API, "model": call.Model, "stream": call.Stream, "path": call.Path, "agent": call.Agent,
 		"origin": call.Origin, "session": call.Session, "cwd": call.Folder(), "query": call.Query(),
 	}
 }
 
 // request returns the body that the hook left, or nil to keep it.
-func (c *Chain) request(ctx context.Context, call *gateway.HookCall, h *hook, m module, params any, body []byte) []byte {
+func (c *Chain) request(ctx context.Context, call *intercept.Call, h *hook, m module, params any, body []byte) []byte {
 	ctx, cancel := context.WithTimeout(ctx, h.budget)
 	defer cancel()
 	var result outcome
@@ -185,7 +202,7 @@ func (c *Chain) request(ctx context.Context, call *gateway.HookCall, h *hook, m 
 	changed, err := c.host.Exchange(ctx, h.spec, "hooks.request", params, body, &result)
 	c.count(h, &h.onRequest, time.Since(start), &result, err)
 	if result.Failure != "" {
-		call.Failed(h.name, "onRequest")
+		call.Failed(h.name, "onRequest", result.Failure)
 	}
 	if err == nil {
 		h.stall.count.Store(0)
@@ -218,4 +235,18 @@ func (c *Chain) notify(hooks []*hook, ticket string, request, reply []byte, succ
 		calls.Go(func() { contain.Panic("an async hook's notice", tell) })
 	}
 	calls.Wait()
+}
+
+// TellSignIn gives an event to each onSignIn.
+func (c *Chain) TellSignIn(ctx context.Context, event any) {
+	for _, h := range c.hooks {
+		var result *outcome // stays nil if the module has no such hook
+		start := time.Now()
+		ctx, cancel := context.WithTimeout(ctx, outerLimit)
+		err := c.host.Call(ctx, h.spec, "hooks.signIn", map[string]any{"spec": h.spec, "event": event}, &result)
+		cancel()
+		if err != nil || result != nil {
+			c.count(h, &h.onSignIn, time.Since(start), cmp.Or(result, &outcome{}), err)
+		}
+	}
 }

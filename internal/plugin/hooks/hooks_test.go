@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"magpie/internal/gateway"
+	"magpie/internal/gateway/intercept"
 	"magpie/internal/plugin"
 	"magpie/internal/plugin/host"
 	"magpie/internal/plugin/plugintest"
@@ -18,7 +18,9 @@ import (
 )
 
 func TestChainBudgetIsTheClampedSum(t *testing.T) {
-	for options, want := range map[string]time.Duration{"100": 2 * time.Second, "null 2500 99": 4500 * time.Millisecond, "9000 9000": 10 * time.Second} {
+	for options, want := range map[string]time.Duration{
+		"100": 2 * time.Second, "null 2500 99": 3600 * time.Millisecond, "9000 9000": 10 * time.Second, "9000 99000": 30 * time.Second,
+	} {
 		var plugins []*plugin.Installed
 		for ms := range strings.FieldsSeq(options) {
 			entry := plugin.Entry{Options: []byte(`{"gatewayTimeoutMs": ` + ms + `}`)}
@@ -60,7 +62,7 @@ func TestAHookThatBlocksTheHostDoesNotHoldRequests(t *testing.T) {
 	chain := chainOf(t, file)
 	ask := func(want string) {
 		t.Helper()
-		chain.Before(t.Context(), &gateway.HookCall{Folder: func() string { return "" }, Query: func() string { return "" }}, []byte(`{}`))
+		chain.Before(t.Context(), &intercept.Call{Folder: func() string { return "" }, Query: func() string { return "" }}, []byte(`{}`))
 		if status, err := chain.Status(t.Context()); err != nil || status[file].Hooks[0].LastError != want {
 			t.Fatalf("got %+v, %v; want %q", status, err, want)
 		}
@@ -85,7 +87,7 @@ func TestAHookThatBlocksTheHostCostsNoOtherHookItsTurn(t *testing.T) {
 	chain := chainOf(t, filepath.Join(folder, "blocks.hooks.js"), filepath.Join(folder, "works.hooks.js"))
 	chain.budget = mostBudget // a busy machine is slow to start a standby
 	chain.hooks[1].budget = mostBudget
-	call := &gateway.HookCall{Folder: func() string { return "" }, Query: func() string { return "" }}
+	call := &intercept.Call{Folder: func() string { return "" }, Query: func() string { return "" }}
 	for range 3 {
 		if changed, _ := chain.Before(t.Context(), call, []byte(`{}`)); string(changed) != `{"worked":true}` {
 			t.Fatalf("the request became %q", changed)
@@ -95,7 +97,7 @@ func TestAHookThatBlocksTheHostCostsNoOtherHookItsTurn(t *testing.T) {
 
 // BenchmarkBefore times what one hook adds to a request, Bun's part included.
 func BenchmarkBefore(b *testing.B) {
-	call := &gateway.HookCall{Folder: func() string { return "" }, Query: func() string { return "" }}
+	call := &intercept.Call{Folder: func() string { return "" }, Query: func() string { return "" }}
 	message := `{"role":"user","content":"` + strings.Repeat(`a line\n`, 125) + `"}`
 	for _, hook := range [][2]string{{"reads", "void body.model"}, {"changes", `({ ...body, user: "u" })`}} {
 		file := filepath.Join(plugintest.Files{"b.hooks.js": "export const onRequest = (body) => " + hook[1]}.Write(b, "hooks"), "b.hooks.js")
@@ -118,7 +120,7 @@ func BenchmarkBefore(b *testing.B) {
 
 func TestAFailedHookIsNotedForWhy(t *testing.T) {
 	folder := plugintest.Files{"b.hooks.js": `export function onRequest() { throw Error("the prompt") }`}.Write(t, "hooks")
-	call := &gateway.HookCall{Folder: func() string { return "" }, Query: func() string { return "" }}
+	call := &intercept.Call{Folder: func() string { return "" }, Query: func() string { return "" }}
 	chainOf(t, filepath.Join(folder, "b.hooks.js")).Before(t.Context(), call, []byte(`{}`))
 	if notes := call.Notes(); len(notes) != 1 || !strings.HasPrefix(notes[0], "onRequest of ") || strings.Contains(notes[0], "the prompt") {
 		t.Errorf("noted %q", notes)

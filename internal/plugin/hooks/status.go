@@ -14,6 +14,8 @@ import (
 type Status struct {
 	Hooks []HookStatus `json:"hooks"`
 	Error string       `json:"error,omitempty"` // why the file does not load
+	// Unserved names the exports that look like hooks, and that nothing calls.
+	Unserved []string `json:"unserved,omitempty"`
 }
 
 // HookStatus counts a hook's calls since the host was last reconfigured.
@@ -109,12 +111,15 @@ func (c *Chain) Status(ctx context.Context) (map[string]Status, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		status := Status{Error: m.Error}
+		status := Status{Error: m.Error, Unserved: m.Strays}
 		if m.OnRequest {
 			status.Hooks = append(status.Hooks, h.onRequest.read("onRequest"))
 		}
 		if m.OnResponse {
 			status.Hooks = append(status.Hooks, h.onResponse.read("onResponse"))
+		}
+		if m.OnSignIn {
+			status.Hooks = append(status.Hooks, h.onSignIn.read("onSignIn"))
 		}
 		all[h.spec] = status
 	}

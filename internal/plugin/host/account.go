@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"magpie/internal/problem"
@@ -28,6 +29,7 @@ type scope struct {
 	Account  saved  `json:"account"`
 	// Renewing says that the token is being exchanged, so the call must not do so too.
 	Renewing bool `json:"renewing,omitzero"`
+	Input    any  `json:"input,omitzero"`
 }
 
 func (h *Host) account(s *setup, p *Provider, in *signIn) *account {
@@ -62,4 +64,36 @@ func (a *account) quota(ctx context.Context) (*provider.Quota, error) {
 	}
 	a.host.judge(a.key, answer.verdict)
 	return &answer.Quota, nil
+}
+
+// CallFor is Call in the scope of one of a provider's accounts, whose token is
+// first renewed if it is due. The method gets input beside the scope.
+func (h *Host) CallFor(ctx context.Context, p *Provider, key, method string, input, result any) error {
+	var answer jsontext.Value
+	err := h.account(h.config(), p, h.signIns.get(key)).use(ctx, func(ctx context.Context, s scope) error {
+		s.Input = input
+		return h.Call(ctx, p.Plugin, method, s, &answer)
+	})
+	if err != nil {
+		return err
+	}
+	var said verdict
+	_ = json.Unmarshal(answer, &said, lenient) // an answer need not hold one
+	h.judge(key, said)
+	return json.Unmarshal(answer, result, lenient)
+}
+
+// RenewIfDue runs the refresh hook of an account that no request is using. It
+// reports whether the token is still in want of a renewal that could succeed.
+func (h *Host) RenewIfDue(ctx context.Context, p *Provider, key string) (failed bool) {
+	a := h.account(h.config(), p, h.signIns.get(key))
+	wanted := func() bool {
+		in := h.signIns.get(key)
+		return in.expires != 0 && !in.mark.NoRenewal && in.due(a.lead())
+	}
+	if !wanted() {
+		return false
+	}
+	unsettled, err := a.awaitRenewal(ctx)
+	return (unsettled || err != nil) && wanted()
 }

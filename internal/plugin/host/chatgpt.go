@@ -61,7 +61,7 @@ func (s *chatGPTSigner) Send(req *http.Request, next http.RoundTripper) (*http.R
 	resp, err := next.RoundTrip(req)
 	// Only a model's request tells of the sign-in: the token need not open other endpoints.
 	if err == nil && strings.HasSuffix(req.URL.Path, "/responses") {
-		s.host.judge(s.key, verdict{signInOf(resp), in.revision})
+		s.host.judge(s.key, verdict{signInOf(resp, ""), in.revision})
 	}
 	return resp, err
 }

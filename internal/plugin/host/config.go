@@ -21,6 +21,8 @@ type Config struct {
 	OpenCode jsontext.Value      // the config that config hooks start from
 	Prefer   map[string]string   // provider id → the spec that serves it
 
+	Switches map[string]map[string]bool // what the user set of auth.options, by provider id
+
 	// Name gives the id that magpie knows a plugin's provider by.
 	Name func(id string) string
 	// Proxy gives a URL, "direct", or "" for the environment's. provider is
@@ -32,17 +34,20 @@ type Config struct {
 
 // source is a plugin as the runtime is told of it.
 type source struct {
-	Spec           string         `json:"spec"`
-	Name           string         `json:"name"`
-	Root           string         `json:"root"` // its folder, or its one file
-	Project        string         `json:"project"`
-	Server         []string       `json:"server"`
-	Pi             bool           `json:"pi,omitzero"`
-	Hooks          string         `json:"hooks,omitzero"`
-	Options        jsontext.Value `json:"options,omitzero"`
-	Icon           string         `json:"icon,omitzero"`
-	MaxConcurrency int            `json:"maxConcurrency,omitzero"`
-	Edition        string         `json:"edition"` // differs when its code does
+	Spec           string          `json:"spec"`
+	Name           string          `json:"name"`
+	Root           string          `json:"root"` // its folder, or its one file
+	Project        string          `json:"project"`
+	Server         []string        `json:"server"`
+	Pi             bool            `json:"pi,omitzero"`
+	Hooks          string          `json:"hooks,omitzero"`
+	Options        jsontext.Value  `json:"options,omitzero"`
+	Icon           string          `json:"icon,omitzero"`
+	MaxConcurrency int             `json:"maxConcurrency,omitzero"`
+	Service        *plugin.Service `json:"service,omitzero"`
+	Edition        string          `json:"edition"` // differs when its code does
+
+	isLocal bool
 }
 
 // setup is a Config with what follows from it.
@@ -68,7 +73,7 @@ func newSetup(c Config) *setup {
 			s.hasServers = s.hasServers || p.Pi || len(p.Server) > 0
 		}
 	}
-	s.listStamp = digest(s.sources, string(c.OpenCode), c.Prefer)
+	s.listStamp = digest(s.sources, string(c.OpenCode), c.Prefer, c.Switches)
 	s.processStamp = digest(s.listStamp, c.Proxy("", "", ""), c.ProxiesDiffer)
 	return s
 }
@@ -76,7 +81,7 @@ func newSetup(c Config) *setup {
 func sourceOf(p *plugin.Installed) source {
 	s := source{
 		Spec: p.Spec, Name: p.Short, Root: p.Root, Project: p.Project, Pi: p.Pi, Options: p.Options,
-		Icon: p.Icon, MaxConcurrency: p.MaxConcurrency, Edition: p.Version + p.Commit,
+		Icon: p.Icon, MaxConcurrency: p.MaxConcurrency, Edition: p.Version + p.Commit, Service: p.Service(),
 	}
 	for _, file := range p.Server {
 		s.Server = append(s.Server, p.Abs(file))
@@ -86,14 +91,15 @@ func sourceOf(p *plugin.Installed) source {
 	}
 	if p.Source.Origin == plugin.FromPath {
 		s.Root = p.Source.Name
-		s.Edition = editionOf(s.Root)
+		s.Edition = Edition(s.Root)
+		s.isLocal = true
 	}
 	return s
 }
 
-// editionOf stamps the code of a plugin that is loaded where it is. Files that
+// Edition stamps the code of a plugin that is loaded where it is. Files that
 // it may write itself, such as logs, do not count.
-func editionOf(root string) string {
+func Edition(root string) string {
 	const mostEntries = 2000
 	if real, err := filepath.EvalSymlinks(root); err == nil {
 		root = real
@@ -115,6 +121,19 @@ func editionOf(root string) string {
 		return nil
 	})
 	return digest(files)
+}
+
+// Outdated lists the specs of the plugins whose code has changed since the running process loaded it.
+func (h *Host) Outdated() (specs []string) {
+	if !h.Running() {
+		return nil
+	}
+	for _, loaded := range h.config().sources {
+		if loaded.isLocal && loaded.Edition != Edition(loaded.Root) {
+			specs = append(specs, loaded.Spec)
+		}
+	}
+	return specs
 }
 
 func digest(values ...any) string {

@@ -12,6 +12,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"magpie/internal/provider"
 )
 
 // lenient lets a plugin's text through even if it holds half a surrogate pair.
@@ -37,9 +39,18 @@ type (
 type CallError struct {
 	Message string `json:"message"`
 	SignIn  string `json:"signIn,omitzero"` // as X-Magpie-Sign-In
+	Trace   string `json:"trace,omitzero"`  // set for a mistake in a plugin's code
 }
 
 func (e *CallError) Error() string { return e.Message }
+
+// Unwrap lets the gateway tell a plugin's mistake from a vendor that is out of reach.
+func (e *CallError) Unwrap() error {
+	if e.Trace == "" {
+		return nil
+	}
+	return &provider.Thrown{Message: e.Message, Trace: e.Trace}
+}
 
 // parcel is a frame on its way out.
 type parcel struct {

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -30,6 +31,28 @@ type Options struct {
 	Transport func(proxy string) http.RoundTripper
 	// Catalog describes the provider of that models.dev id, or returns nil.
 	Catalog func(id string) *catalog.Provider
+
+	// Gateway gives the gateway's loopback address, and whether this process is that gateway.
+	Gateway func(context.Context) (addr string, isThis bool)
+	// Record takes a call that a plugin made by itself.
+	Record func(OwnCall)
+	// StandIn, if set, is the address of a vendor that answers in place of every provider's.
+	StandIn string
+}
+
+// OwnCall is a request that a plugin sent to its vendor, for no agent.
+type OwnCall struct {
+	Provider   string `json:"provider"` // the plugin's own id for it
+	Account    string `json:"account"`
+	Kind       string `json:"kind"`
+	Model      string `json:"model"`
+	Input      int64  `json:"input"`
+	Output     int64  `json:"output"`
+	CacheRead  int64  `json:"cacheRead"`
+	CacheWrite int64  `json:"cacheWrite"`
+	Status     int    `json:"status"`
+	Ms         int64  `json:"ms"`
+	Failed     bool   `json:"failed"`
 }
 
 // limits are fields so that tests need not wait for them.
@@ -50,6 +73,7 @@ type Host struct {
 	limits  limits
 	signIns *signIns
 	bridges socksBridges
+	throws  throwLog
 
 	renewals  sync.WaitGroup
 	processes sync.WaitGroup
@@ -69,6 +93,9 @@ type Host struct {
 func New(o Options) *Host {
 	if o.Log == nil {
 		o.Log = slog.Default()
+	}
+	if o.Gateway == nil {
+		o.Gateway = func(context.Context) (string, bool) { return "", false }
 	}
 	return &Host{
 		Options: o,
@@ -91,6 +118,29 @@ func (h *Host) Start(ctx context.Context) ([]Loaded, error) {
 		return nil, err
 	}
 	return l.loaded, nil
+}
+
+// ServicePort has the process running, and says where a plugin's page has its service.
+func (h *Host) ServicePort(ctx context.Context, spec string) (int, error) {
+	l, err := h.launched(ctx)
+	if err != nil {
+		return 0, err
+	}
+	at := slices.IndexFunc(l.loaded, func(p Loaded) bool { return p.Spec == spec })
+	if at < 0 || l.loaded[at].port == 0 {
+		return 0, errors.New("the plugin's service is not running")
+	}
+	return l.loaded[at].port, nil
+}
+
+// Restart has the next call load every plugin afresh. Calls under way finish first.
+func (h *Host) Restart() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.retireAll()
+	for _, plugin := range h.setup.sources {
+		h.forgetHung(plugin.Spec)
+	}
 }
 
 // Running reports whether a call would find the process there or on its way.
@@ -155,6 +205,13 @@ func (h *Host) answer(method string, params []byte) (any, error) {
 			return nil, nil
 		}
 		return declaration(h.Catalog(p.ID)), nil
+	case "usage.record":
+		var call OwnCall
+		err := json.Unmarshal(params, &call, lenient)
+		if err == nil && h.Record != nil {
+			h.Record(call)
+		}
+		return nil, err
 	case "auth.get":
 		err := h.signIns.reload()
 		return h.signIns.get(p.Key).saved(), err

@@ -16,6 +16,20 @@ type Loaded struct {
 	Error     string   `json:"error,omitempty"`
 	Providers []string `json:"providers,omitempty"` // the ids it signs in to, served by it or not
 	Exports   []Export `json:"exports,omitempty"`
+
+	Searches []SearchAPI `json:"searches,omitempty"`
+
+	port int // of its page's service, in this process
+}
+
+// SearchAPI is a way to search the web that a plugin adds.
+type SearchAPI struct {
+	ID       string `json:"id"`
+	Name     string `json:"name,omitzero"`
+	KeysURL  string `json:"keysURL,omitzero"`
+	NeedsKey bool   `json:"needsKey,omitzero"`
+	Provider string `json:"provider,omitzero"` // the one whose sign-in it uses, if any
+	Error    string `json:"error,omitzero"`    // why it is not offered
 }
 
 // Failed reports whether the plugin did not load.
@@ -24,7 +38,7 @@ func (l Loaded) Failed() bool { return l.Error != "" }
 // RunsOnItsOwn reports whether the plugin has code but no hook that magpie
 // would start it for: it is there for its timers or its server.
 func (l Loaded) RunsOnItsOwn() bool {
-	return !l.Failed() && len(l.Exports) > 0 && !l.has("auth", "config", "provider", "chat.headers", "tool")
+	return !l.Failed() && len(l.Exports) > 0 && !l.has("auth", "config", "provider", "chat.headers", "tool", "search")
 }
 
 // has reports whether the plugin has any of those hooks.
@@ -115,7 +129,7 @@ func (h *Host) launch(s *setup, load func(context.Context) (*process, []Loaded, 
 
 func (h *Host) loadShared(ctx context.Context, s *setup) (*process, []Loaded, error) {
 	hung := h.knownHung(s.sources)
-	p, loaded, err := h.loadAll(ctx, s, s.sources)
+	p, loaded, err := h.loadAll(ctx, s, s.sources, true)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -128,14 +142,14 @@ func (h *Host) loadShared(ctx context.Context, s *setup) (*process, []Loaded, er
 }
 
 // loadAll starts a process with these plugins, less those that crash or hang while they load.
-func (h *Host) loadAll(ctx context.Context, s *setup, sources []source) (*process, []Loaded, error) {
+func (h *Host) loadAll(ctx context.Context, s *setup, sources []source, shared bool) (*process, []Loaded, error) {
 	leftOut := h.knownHung(sources)
 	tried := without(sources, leftOut)
-	p, results, err := h.load(ctx, s, tried)
+	p, results, err := h.load(ctx, s, tried, shared)
 	if ended, ok := errors.AsType[*endedError](err); ok {
 		maps.Copy(leftOut, h.findCulprits(ctx, s, tried, ended))
 		tried = without(sources, leftOut)
-		p, results, err = h.load(ctx, s, tried)
+		p, results, err = h.load(ctx, s, tried, shared)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -145,6 +159,7 @@ func (h *Host) loadAll(ctx context.Context, s *setup, sources []source) (*proces
 		if result.Hung {
 			h.noteHung(tried[i], result.Error)
 		}
+		result.port = result.Port
 		loaded = append(loaded, result.Loaded)
 	}
 	for i, plugin := range sources {
@@ -160,19 +175,25 @@ func (h *Host) loadAll(ctx context.Context, s *setup, sources []source) (*proces
 type loadResult struct {
 	Loaded `json:",embed"`
 	Hung   bool `json:"hung"` // it failed only after a long wait
+	Port   int  `json:"port"`
 }
 
-// load starts a process and loads these plugins into it.
-func (h *Host) load(ctx context.Context, s *setup, sources []source) (*process, []loadResult, error) {
+// load starts a process and loads these plugins into it. Only the gateway's shared
+// process gives pages' services the ports that they ask for.
+func (h *Host) load(ctx context.Context, s *setup, sources []source, shared bool) (*process, []loadResult, error) {
 	proxy, err := h.bridges.reachable(s.Proxy("", "", ""))
 	if err != nil {
 		return nil, nil, err
 	}
-	p, err := h.spawn(ctx, s, sources)
+	gateway, isGateway := h.Gateway(ctx)
+	p, err := h.spawn(ctx, s, sources, gateway)
 	if err != nil {
 		return nil, nil, err
 	}
-	params := map[string]any{"directory": h.Dir.Path(), "plugins": sources, "prefer": s.Prefer, "proxy": proxy, "proxiesDiffer": s.ProxiesDiffer}
+	params := map[string]any{
+		"directory": h.Dir.Path(), "plugins": sources, "prefer": s.Prefer, "switches": s.Switches,
+		"proxy": proxy, "proxiesDiffer": s.ProxiesDiffer, "standIn": h.StandIn, "servesPages": shared && isGateway,
+	}
 	if len(s.OpenCode) > 0 {
 		params["config"] = s.OpenCode
 	}
@@ -209,7 +230,7 @@ func (h *Host) findCulprits(ctx context.Context, s *setup, sources []source, cau
 
 // trial loads a plugin in a process of its own. If it crashes or hangs there, the result says how.
 func (h *Host) trial(ctx context.Context, s *setup, plugin source) (reason string) {
-	p, results, err := h.load(ctx, s, []source{plugin})
+	p, results, err := h.load(ctx, s, []source{plugin}, false)
 	if err != nil {
 		return h.blame(plugin, err)
 	}

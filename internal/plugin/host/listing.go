@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"magpie/internal/plugin"
 	"magpie/internal/provider"
 	"magpie/internal/store"
 )
@@ -41,10 +42,22 @@ type Provider struct {
 	Usage          bool     `json:"usage,omitzero"`  // it has a usage hook
 	Renews         bool     `json:"renews,omitzero"` // it has a refresh hook
 	RefreshLeadMs  int64    `json:"refreshLeadMs"`
+	OnlyOnNeed     bool     `json:"onlyOnNeed,omitzero"` // an idle sign-in is not renewed
+	ChecksIn       bool     `json:"checksIn,omitzero"`
+	Switches       []Switch `json:"switches,omitempty"`
 
 	Models   []*Model                  `json:"models"` // before anyone signs in
 	Accounts map[string]*AccountModels `json:"accounts,omitempty"`
 	Error    string                    `json:"error,omitzero"`
+}
+
+// Switch is a choice that a provider's plugin leaves to the user.
+type Switch struct {
+	Key         string       `json:"key"`
+	Default     bool         `json:"default"`
+	Label       plugin.Label `json:"label"`
+	Description plugin.Label `json:"description"`
+	Confirm     plugin.Label `json:"confirm"` // asked before it is turned on, if it has a title
 }
 
 // Method is a way to sign in.

@@ -32,7 +32,8 @@ export const makeURL = () => ({ url: "x" })`)
 	l := r.list()
 	same(t, providerIDs(l), []string{"v1", "once1", "wrapped", "cjs"})
 	same(t, l.Plugins[1].Error, "")
-	same(t, l.Plugins[1].Exports[2:], []host.Export{{Name: "helper", Error: "not a plugin"}, {Name: "makeURL"}})
+	contains(t, l.Plugins[1].Exports[2].Error, "not a plugin, at helper (", "named.ts:7:")
+	same(t, l.Plugins[1].Exports[3:], []host.Export{{Name: "makeURL"}})
 }
 
 func TestFirstEntryThatExportsAPluginLoads(t *testing.T) {

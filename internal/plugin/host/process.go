@@ -200,6 +200,8 @@ func (p *process) read(answering *sync.WaitGroup) {
 			var entry struct{ Level, Message string }
 			_ = json.Unmarshal(f.Params, &entry, lenient, json.MatchCaseInsensitiveNames(true)) // the runtime's own shape
 			p.host.log(entry.Level, entry.Message)
+		case f.Event == "threw":
+			p.host.noteThrow(f.Params)
 		case f.Event == "secret":
 			var secret string
 			_ = json.Unmarshal(f.Params, &secret, lenient) // anything but text is no secret

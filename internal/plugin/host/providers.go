@@ -73,6 +73,8 @@ type Account struct {
 	Type    string    `json:"type"`             // "api" or "oauth"
 	Expires time.Time `json:"expires,omitzero"` // of its token
 	Expired bool      `json:"expired"`          // the vendor refused it
+
+	Renewable bool `json:"-"` // it has a refresh token
 }
 
 // String gives the account's name, and its id if that says more.
@@ -90,7 +92,7 @@ func (h *Host) Accounts(provider string) ([]Account, error) {
 	}
 	var accounts []Account
 	for _, in := range h.signIns.of(provider) {
-		account := Account{ID: in.key, Name: in.name(), Type: in.kind, Expired: in.mark.Expired}
+		account := Account{ID: in.key, Name: in.name(), Type: in.kind, Expired: in.mark.Expired, Renewable: in.refresh != ""}
 		if expires := time.UnixMilli(in.expires); in.expires > 0 && expires.Year() < 10_000 {
 			account.Expires = expires.UTC()
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"sync"
 	"time"
 
@@ -256,4 +257,25 @@ func (a *account) saveRenewed(old *signIn, renewed map[string]jsontext.Value) er
 	}
 	defer a.host.mirrorToPi(a.key)
 	return a.host.signIns.editMark(a.key, old.credential, func(m *mark) { *m = mark{} })
+}
+
+// expireEarly follows a 401 for that revision of the sign-in. It makes a token
+// due that was thought good, and reports whether a second try could have a new one.
+func (a *account) expireEarly(revision uint64) bool {
+	signIns := a.host.signIns
+	if signIns.reload() != nil {
+		return false
+	}
+	in := signIns.get(a.key)
+	if in.kind != "oauth" || in.refresh == "" || in.expires == 0 || in.mark.Expired {
+		return false
+	}
+	if in.revision != revision {
+		return true // another request has seen to it
+	}
+	if in.due(a.lead()) {
+		return false
+	}
+	past := map[string]jsontext.Value{"expires": strconv.AppendInt(nil, time.Now().Add(-time.Second).UnixMilli(), 10)}
+	return a.saveRenewed(in, past) == nil
 }

@@ -127,6 +127,12 @@ func keyFor(auths authDocument, c change, fresh credential) string {
 	return fmt.Sprintf("%s#%06x", c.Provider, last+1+rand.Uint64N(0x4000))
 }
 
+// Pretend saves a sign-in that no vendor issued, for a plugin that is tried against a stand-in.
+func (h *Host) Pretend(provider string, auth jsontext.Value) error {
+	_, err := h.save(change{Provider: provider, Auth: auth, SigningIn: true})
+	return err
+}
+
 // SignOut forgets an account, its mark and its model list. It needs no process.
 func (h *Host) SignOut(key string) error {
 	if _, err := h.save(change{Key: key}); err != nil {
@@ -146,6 +152,9 @@ func (h *Host) SignOut(key string) error {
 const (
 	signInExpired = "expired"
 	signInRenewed = "renewed"
+	signInKept    = "kept"
+	// signInRefused is no value of the header. It stands for a 401 without one.
+	signInRefused = "401"
 )
 
 // verdict is what a call showed of the sign-in that it used.

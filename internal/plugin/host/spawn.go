@@ -29,11 +29,12 @@ const (
 )
 
 // spawn starts a process with no plugin loaded yet.
-func (h *Host) spawn(ctx context.Context, s *setup, sources []source) (*process, error) {
+func (h *Host) spawn(ctx context.Context, s *setup, sources []source, gateway string) (*process, error) {
 	cmd, err := h.command(ctx, s, sources)
 	if err != nil {
 		return nil, err
 	}
+	cmd.Env = append(cmd.Env, "MAGPIE_ADDR="+gateway)
 	output := &lineWriter{line: func(line string) { h.log("", line) }}
 	cmd.Stderr = output
 	cmd.WaitDelay = outputWait

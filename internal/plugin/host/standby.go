@@ -109,7 +109,7 @@ func (h *Host) standbyLaunch(spec string) *launch {
 	next := &standby{alone: last != nil && (last.alone || last.stalled())}
 	s := h.setup
 	next.launch = h.launch(s, func(ctx context.Context) (*process, []Loaded, error) {
-		return h.loadAll(ctx, s, h.standbySources(s, spec, next.alone))
+		return h.loadAll(ctx, s, h.standbySources(s, spec, next.alone), false)
 	})
 	h.standbys[spec] = next
 	if shared := h.current; shared != nil && !h.apart {
@@ -178,4 +178,5 @@ func (h *Host) retireAll() {
 	h.current = nil
 	h.apart = false
 	h.retireStandbys()
+	h.throws.clear()
 }

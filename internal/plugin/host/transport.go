@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -28,6 +29,7 @@ type fetchParams struct {
 	Path    string            `json:"path"`
 	Headers map[string]string `json:"headers"`
 	Session string            `json:"session"`
+	Caller  provider.Caller   `json:"caller"`
 	Model   fetchModel        `json:"model"`
 	Window  int               `json:"window"`
 }
@@ -45,35 +47,66 @@ type head struct {
 	Revision uint64      `json:"revision"`
 }
 
-// RoundTrip sends the request through the plugin's fetch.
+// RoundTrip sends the request through the plugin's fetch. If the vendor has
+// dropped a token ahead of its time, it is sent once more, on a renewed one.
 func (a *account) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, said, err := a.fetch(req, req.Body)
+	if err != nil {
+		return nil, err
+	}
+	if said.SignIn == signInRefused && a.expireEarly(said.Revision) {
+		said.SignIn = signInKept
+		if body, ok := bodyAgain(req); ok {
+			_ = resp.Body.Close()
+			if resp, said, err = a.fetch(req, body); err != nil {
+				return nil, err
+			}
+		}
+	} else if said.SignIn == signInRefused {
+		said.SignIn = signInExpired
+	}
+	a.host.judge(a.key, said)
+	return resp, nil
+}
+
+func bodyAgain(req *http.Request) (body io.ReadCloser, ok bool) {
+	if req.GetBody == nil {
+		return nil, req.Body == nil
+	}
+	body, err := req.GetBody()
+	return body, err == nil
+}
+
+func (a *account) fetch(req *http.Request, body io.ReadCloser) (*http.Response, verdict, error) {
 	r := &reply{began: make(chan struct{}), filled: newSignal()}
-	r.call = &call{spec: a.provider.Plugin, method: "fetch", body: req.Body, size: int(req.ContentLength), onEvent: r.receive}
+	r.call = &call{spec: a.provider.Plugin, method: "fetch", body: body, size: int(req.ContentLength), onEvent: r.receive}
 	if err := a.send(req, r); err != nil {
 		if r.call.body != nil {
 			_ = r.call.body.Close()
 		}
-		return nil, err
+		return nil, verdict{}, err
 	}
-
 	resp := r.response(req)
-	// A token count is optional, so its refusal is not held against the account.
-	if !strings.HasSuffix(req.URL.Path, "/count_tokens") {
-		a.host.judge(a.key, verdict{signInOf(resp), r.head.Revision})
-	}
-	resp.Header.Del(signInHeader)
+	var refusal string
 	if resp.StatusCode >= http.StatusBadRequest {
-		resp.Body = a.withoutSecrets(resp.Body)
+		refusal = a.readRefusal(resp.Body)
+		resp.Body = io.NopCloser(strings.NewReader(refusal))
 	}
-	return resp, nil
+	said := verdict{signInOf(resp, refusal), r.head.Revision}
+	resp.Header.Del(signInHeader)
+	// A token count is optional, so its refusal is not held against the account.
+	if strings.HasSuffix(req.URL.Path, "/count_tokens") {
+		said.SignIn = signInKept
+	}
+	return resp, said, nil
 }
 
-// withoutSecrets reads an error's body, since vendors quote the key that they refuse.
-func (a *account) withoutSecrets(body io.ReadCloser) io.ReadCloser {
+// readRefusal reads an error's body, less its secrets, since vendors quote the key that they refuse.
+func (a *account) readRefusal(body io.ReadCloser) string {
 	const longestError = 1 << 20
 	defer body.Close()
 	text, _ := io.ReadAll(io.LimitReader(body, longestError)) // the status stands, however much of the reason came
-	return io.NopCloser(strings.NewReader(a.host.signIns.withoutSecrets(string(text))))
+	return a.host.signIns.withoutSecrets(string(text))
 }
 
 // send returns once the reply has begun.
@@ -117,6 +150,7 @@ func (a *account) fetchParams(req *http.Request) (*fetchParams, error) {
 			headers[strings.ToLower(name)] = strings.Join(values, ", ")
 		}
 	}
+	addWorkHeaders(headers, call)
 	api := call.API
 	if api == provider.Decide { // its key goes where the model's package puts it
 		api = model.APIs[0]
@@ -124,20 +158,36 @@ func (a *account) fetchParams(req *http.Request) (*fetchParams, error) {
 	return &fetchParams{
 		Method: cmp.Or(req.Method, http.MethodPost), Path: req.URL.RequestURI(), Headers: headers, Session: call.Session,
 		Model:  fetchModel{model.ID, call.Model.WireID, string(api), model.Route},
-		Window: window,
+		Caller: call.Caller, Window: window,
 	}, nil
 }
 
-func signInOf(resp *http.Response) string {
+func signInOf(resp *http.Response, refusal string) string {
 	switch said := strings.ToLower(resp.Header.Get(signInHeader)); {
 	case said != "":
 		return said
+	case resp.StatusCode == http.StatusUnauthorized && blamesOnlyModel(refusal):
+		return signInKept
 	case resp.StatusCode == http.StatusUnauthorized:
-		return signInExpired
+		return signInRefused
 	case resp.StatusCode/100 == 2:
 		return signInRenewed
 	}
 	return ""
+}
+
+var (
+	unavailableModel = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)model[^"]{0,80}(not|n't)[ _](available|supported|found|enabled|exist)|model[^"]{0,80}unavailable|(unknown|unsupported|invalid) model`)
+	})
+	signInWords = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)token|api.?key|credential|expired|revoked|(sign|log).?in`)
+	})
+)
+
+// blamesOnlyModel recognises the 401 with which some vendors refuse a model that a plan lacks.
+func blamesOnlyModel(refusal string) bool {
+	return unavailableModel().MatchString(refusal) && !signInWords().MatchString(refusal)
 }
 
 // reply gathers a fetch's events, and is its response's body.

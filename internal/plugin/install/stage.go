@@ -1,15 +1,18 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"magpie/internal/plugin"
 	"magpie/internal/problem"
+	"magpie/internal/store"
 )
 
 const (
@@ -74,7 +77,7 @@ func (in *Installer) install(ctx context.Context, c change) (*plugin.Installed, 
 // stage fills a new Bun project. It makes none for a local plugin that needs nothing.
 func (in *Installer) stage(ctx context.Context, project string, entry plugin.Entry, c change) (*plugin.Installed, error) {
 	if c.source.Remote() {
-		if err := in.bunAdd(ctx, project, c.unattended, c.fetch.String()); err != nil {
+		if err := in.fetch(ctx, project, c); err != nil {
 			return nil, problem.New("plugin.cannotInstall", "cannot install %s: %w", c.fetch.Redacted(), err)
 		}
 		if err := writeReceipt(project); err != nil {
@@ -101,6 +104,43 @@ func (in *Installer) stage(ctx context.Context, project string, entry plugin.Ent
 		}
 	}
 	return staged, nil
+}
+
+// fetch has Bun add the package: by its name, or from a tarball if only the community's index has it.
+func (in *Installer) fetch(ctx context.Context, project string, c change) error {
+	tarball, err := in.indexedTarball(ctx, c.fetch)
+	if err != nil {
+		return err
+	}
+	if tarball == nil {
+		return in.bunAdd(ctx, project, c.unattended, c.fetch.String())
+	}
+	const file = "package.tgz"
+	if err := store.WriteFile(filepath.Join(project, file), tarball, 0o600); err != nil {
+		return err
+	}
+	// Under its name, so that the tarball cannot pass for another package.
+	return in.bunAdd(ctx, project, c.unattended, c.fetch.Name+"@./"+file)
+}
+
+// indexedTarball returns nil for a package that Bun is to fetch itself.
+func (in *Installer) indexedTarball(ctx context.Context, source plugin.Source) ([]byte, error) {
+	if source.Origin != plugin.FromNPM || !strings.HasPrefix(source.Name, plugin.CommunityScope) {
+		return nil, nil
+	}
+	registry, err := in.Registry(ctx)
+	if err != nil {
+		return nil, err
+	}
+	pkg, err := registry.Package(ctx, source.Name)
+	if err != nil || !pkg.FromIndex {
+		return nil, err
+	}
+	release, err := pkg.Release(cmp.Or(source.Ref, "latest"))
+	if err != nil {
+		return nil, err
+	}
+	return registry.Tarball(ctx, release)
 }
 
 // refusal is a fault of the release itself, which trying again would not mend.

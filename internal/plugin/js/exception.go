@@ -68,8 +68,9 @@ func (r *Runtime) throwError(err error) {
 
 // A ThrownError is a JavaScript exception.
 type ThrownError struct {
-	Position string // file:line:column in a loaded module, if known
-	Message  string // may quote whatever the code was given
+	Position string   // file:line:column in a loaded module, if known
+	Message  string   // may quote whatever the code was given
+	Stack    []string // Position, and then those of its callers
 }
 
 func (e *ThrownError) Error() string {
@@ -89,7 +90,10 @@ func (r *Runtime) takeException() *ThrownError {
 	}
 	r.try(func() { thrown.Message = r.Excerpt(value, maxMessage) })
 	if value.IsObject() {
-		r.try(func() { thrown.Position = r.positionIn(r.Excerpt(r.Get(value, "stack"), maxStack)) })
+		r.try(func() { thrown.Stack = r.positionsIn(r.Excerpt(r.Get(value, "stack"), maxStack)) })
+	}
+	if len(thrown.Stack) > 0 {
+		thrown.Position = thrown.Stack[0]
 	}
 	r.own(qjs.XJS_GetException(r.tls, r.context))
 	return thrown
@@ -100,12 +104,13 @@ var stackFrame = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?m)^\s*at (?:.*? \()?((.+):\d+:\d+)\)?$`)
 })
 
-// positionIn finds the first frame that is in a module. Code can write any stack, so the file must be one that was loaded.
-func (r *Runtime) positionIn(stack string) string {
+// positionsIn finds the first frames that are in a module. Code can write any stack, so the file must be one that was loaded.
+func (r *Runtime) positionsIn(stack string) (positions []string) {
+	const mostFrames = 8
 	for _, frame := range stackFrame().FindAllStringSubmatch(stack, -1) {
-		if r.loaded[frame[2]] {
-			return frame[1]
+		if r.loaded[frame[2]] && len(positions) < mostFrames {
+			positions = append(positions, frame[1])
 		}
 	}
-	return ""
+	return positions
 }

@@ -2,6 +2,7 @@ package npm
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net/url"
 	"strings"
@@ -25,6 +26,8 @@ type Package struct {
 	Versions map[string]jsontext.Value `json:"versions"`
 	Time     map[string]any            `json:"time"`
 	Readme   string                    `json:"readme"`
+	// FromIndex says that the registry lacks it, so Bun cannot fetch it by name.
+	FromIndex bool `json:"-"`
 }
 
 // Release is one published version.
@@ -34,19 +37,28 @@ type Release struct {
 	Homepage    string `json:"homepage"`
 	Repository  any    `json:"repository"`
 	Dist        struct {
-		Tarball string `json:"tarball"`
+		Tarball   string `json:"tarball"`
+		Integrity string `json:"integrity"`
 	} `json:"dist"`
 	Published time.Time `json:"-"` // zero when the registry does not say
 }
 
-// Package fetches a package's record.
+// Package fetches a package's record: the registry's or, if that has none, the community index's.
 func (r *Registry) Package(ctx context.Context, name string) (*Package, error) {
 	base, err := r.base(name)
 	if err != nil {
 		return nil, err
 	}
 	var pkg Package
-	if err := r.getJSON(ctx, base+"/"+strings.ReplaceAll(name, "/", "%2f"), &pkg); err != nil {
+	err = r.getJSON(ctx, base+"/"+strings.ReplaceAll(name, "/", "%2f"), &pkg)
+	if errors.Is(err, notFound("")) {
+		indexed, indexErr := r.fromIndex(ctx, name)
+		if indexed != nil {
+			return indexed, nil
+		}
+		err = errors.Join(err, indexErr)
+	}
+	if err != nil {
 		return nil, problem.New("npm.inPackage", "package %s: %w", name, err)
 	}
 	return &pkg, nil

@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"magpie/internal/download"
@@ -28,6 +29,10 @@ type Registry struct {
 	FromNpm bool   // URL is npm's answer, which Bun would not find by itself
 	Client  *http.Client
 	npmrc   map[string]string
+
+	indexOnce sync.Once
+	index     index
+	indexErr  error
 }
 
 // Discover finds the registry in the environment, the user's .npmrc, or npm's
@@ -113,7 +118,9 @@ func (r *Registry) Get(ctx context.Context, address string) (*http.Response, err
 	}
 	resp, err := download.Open(r.Client, req)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, problem.New("npm.notFound", "not found on %s", req.URL.Host)
+		return nil, notFound(req.URL.Host)
 	}
 	return resp, err
 }
+
+func notFound(host string) error { return problem.New("npm.notFound", "not found on %s", host) }

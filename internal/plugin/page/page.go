@@ -1,5 +1,5 @@
 // Package page serves plugins' pages and panels to sandboxed frames. A frame is
-// given the files in its own folder and the bridge, and can reach nothing else.
+// given the files in its own folder, the bridge and its page's service, and can reach nothing else.
 package page
 
 import (

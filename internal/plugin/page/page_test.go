@@ -34,7 +34,7 @@ func loadPlugin(t *testing.T, name, fields string) *plugin.Installed {
 
 func get(site *Site, p *plugin.Installed, address string) *httptest.ResponseRecorder {
 	reply := httptest.NewRecorder()
-	site.Serve(reply, httptest.NewRequest(http.MethodGet, "http://127.0.0.1:3430"+address, nil), []*plugin.Installed{p})
+	site.Serve(reply, httptest.NewRequest(http.MethodGet, "http://127.0.0.1:3430"+address, nil), []*plugin.Installed{p}, Services{})
 	return reply
 }
 

@@ -22,7 +22,7 @@ var bridge embed.FS
 const bridgeFolder = "_magpie"
 
 // Serve answers a request for an address under Prefix.
-func (s *Site) Serve(w http.ResponseWriter, r *http.Request, plugins []*plugin.Installed) {
+func (s *Site) Serve(w http.ResponseWriter, r *http.Request, plugins []*plugin.Installed, services Services) {
 	token, name, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, Prefix), "/")
 	h := w.Header()
 	h.Set("Content-Security-Policy", policy(r.Host, token))
@@ -30,6 +30,14 @@ func (s *Site) Serve(w http.ResponseWriter, r *http.Request, plugins []*plugin.I
 	h.Set("Referrer-Policy", "no-referrer")
 	h.Set("Cache-Control", "no-store")
 	p, folder := s.Find(plugins, token)
+	if root := Prefix + token + "/" + servicePath; p != nil && s.ServiceURL(p) == root && strings.HasPrefix(r.URL.Path, root) {
+		services.serve(w, r, p.Spec, root)
+		return
+	}
+	if r.Method != http.MethodGet && r.Method != http.MethodHead {
+		http.Error(w, "A plugin's files can only be read.", http.StatusForbidden)
+		return
+	}
 	if p == nil {
 		p, folder, name = s.findIcon(plugins, token)
 	}

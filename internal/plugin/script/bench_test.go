@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"magpie/internal/gateway"
+	"magpie/internal/gateway/intercept"
 	"magpie/internal/wire"
 )
 
@@ -22,7 +22,7 @@ func benchBody() string {
 	return `{"model":"asked","stream":true,"messages":[` + strings.Join(messages, ",") + `]}`
 }
 
-func measure(b *testing.B, name, code string, call func(x gateway.Exchange)) {
+func measure(b *testing.B, name, code string, call func(x intercept.Exchange)) {
 	set := setOf(b, config("export const "+name+" = "+code, ""))
 	x := begin(b, set, wire.Anthropic)
 	b.ReportAllocs()
@@ -36,11 +36,11 @@ func measure(b *testing.B, name, code string, call func(x gateway.Exchange)) {
 
 var deltaName, deltaData = []byte("content_block_delta"), []byte(benchEvent)
 
-func sendEvent(x gateway.Exchange) { x.OnEvent(deltaName, deltaData, func(_, _ []byte) {}) }
+func sendEvent(x intercept.Exchange) { x.OnEvent(deltaName, deltaData, func(_, _ []byte) {}) }
 
-func sendBody() func(gateway.Exchange) {
+func sendBody() func(intercept.Exchange) {
 	body := indexed(benchBody())
-	return func(x gateway.Exchange) { x.OnProvider(body, gateway.Target{}) }
+	return func(x intercept.Exchange) { x.OnProvider(body, intercept.Target{}) }
 }
 
 const readEvent = `(e, ctx) => { ctx.state.length = e.delta.text.length }`

@@ -2,6 +2,8 @@ package script
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"net/http"
 
 	"magpie/internal/plugin/js"
@@ -36,6 +38,8 @@ func (s *session) context() js.Value {
 			"options", w.options, "state", w.Object(),
 			"reject", w.methods.reject, "skipSimilar", w.methods.skipSimilar, "done", w.methods.done,
 		))
+		caller := &s.call.Caller
+		w.Set(s.ctx, "caller", w.Object("agent", caller.Agent, "name", caller.Name, "via", caller.Via))
 		if s.call.Agent != "" {
 			w.Set(s.ctx, "agent", s.call.Agent)
 		}
@@ -51,11 +55,23 @@ func (s *session) context() js.Value {
 		}
 		w.Set(s.ctx, "provider", provider)
 	}
+	if s.account != nil {
+		w.Set(s.ctx, "account", s.describeAccount())
+	} else if s.hooks[onAccount] != nil {
+		w.Set(s.ctx, "account", js.Undefined)
+	}
 	if s.status != 0 {
 		w.Set(s.ctx, "status", s.status)
 	}
 	s.outdated = false
 	return s.ctx
+}
+
+// describeAccount names the account by a reference that no other middleware gets for it.
+func (s *session) describeAccount() js.Value {
+	t := s.account
+	sum := sha256.Sum256([]byte(s.Name + "\x00" + t.ID + "\x00" + t.AccountID))
+	return s.worker.Object("ref", hex.EncodeToString(sum[:16]), "provider", t.ID, "name", t.Name, "kind", t.Account, "model", t.Model)
 }
 
 // A rejection is a call of ctx.reject. Only the first, made in onRequest, is heeded.

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"magpie/internal/gateway"
+	"magpie/internal/gateway/intercept"
 	"magpie/internal/route"
 	"magpie/internal/wire"
 )
@@ -178,7 +178,7 @@ func TestOpenRequestsTogetherHoldABoundedAmount(t *testing.T) {
 	} {
 		set := setOf(t, config(source+"\nexport function onEvent() {}", ""))
 		pool := set.middleware[0].pool
-		var open []gateway.Exchange
+		var open []intercept.Exchange
 		for range maxHeld/(8*mib) + 4 {
 			x := begin(t, set, wire.Chat)
 			_, _ = x.OnRequest(body)
@@ -271,7 +271,7 @@ func TestDeepRecursionLeavesNoLargeStacksBehind(t *testing.T) {
 
 func TestARequestHasItsModuleVariablesToItself(t *testing.T) {
 	set := setOf(t, config(`let asked; export function onRequest(b) { asked = b }; export const onEvent = () => asked`, ""))
-	var open []gateway.Exchange
+	var open []intercept.Exchange
 	for i := range 20 {
 		open = append(open, begin(t, set, wire.Chat))
 		_, _ = open[i].OnRequest(indexed(fmt.Sprintf(`{"n":%d}`, i)))
@@ -291,7 +291,7 @@ func TestRequestsShareRuntimesIfTheModuleSaysSo(t *testing.T) {
 			if (e.stuck) new Array(2 ** 32 - 1).indexOf(1)
 			return { n: ctx.state.n ?? "lost" }
 		}`, ""))
-	var open []gateway.Exchange
+	var open []intercept.Exchange
 	workers := map[*worker]bool{}
 	for i := range 200 {
 		x := begin(t, set, wire.Chat)

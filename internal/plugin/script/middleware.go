@@ -1,7 +1,7 @@
 package script
 
 import (
-	"magpie/internal/gateway"
+	"magpie/internal/gateway/intercept"
 	"magpie/internal/wire"
 	"magpie/internal/wire/jsonx"
 )
@@ -10,7 +10,7 @@ import (
 type chain []*plugin
 
 // Begin starts no runtime: each module gets one when a hook of its own is due.
-func (c chain) Begin(call *gateway.HookCall) gateway.Exchange {
+func (c chain) Begin(call *intercept.Call) intercept.Exchange {
 	x := make(exchange, len(c))
 	for i, p := range c {
 		x[i] = session{plugin: p, call: call}
@@ -56,6 +56,9 @@ func (d *draft) passThrough(s *session, h hook) {
 		return
 	}
 	if next := s.rewrite(h, d); next != nil {
+		if s.Changed != nil {
+			s.Changed(s.Name, hookNames[h], d.index.Raw(), next)
+		}
 		*d = draft{json: next, changed: next, spare: d.changed, lend: d.lend}
 	}
 }
@@ -91,17 +94,30 @@ func (x exchange) OnRequest(body jsonx.Value) (changed []byte, _ *wire.Error) {
 		if s.rejection != nil {
 			return nil, s.rejection.asError(s.Name)
 		}
-		if !s.hasHookIn(onProvider, onResponse) {
+		if !s.hasHookIn(onAccount, onResponse) {
 			s.leave() // rather than hold a runtime while the vendor thinks
 		}
 	}
 	return d.changed, x.claimRuntimes()
 }
 
-func (x exchange) OnProvider(body jsonx.Value, target gateway.Target) []byte {
+// OnAccount implements intercept.AccountFilter.
+func (x exchange) OnAccount(target intercept.Target) (skip bool) {
+	for i := range x {
+		if x[i].has(onAccount) && x[i].skipsAccount(new(target)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (x exchange) OnProvider(body jsonx.Value, target intercept.Target) []byte {
 	d := draft{index: body}
 	for i := range x {
 		x[i].target = &target
+		if target.Account == "" {
+			x[i].account = nil
+		}
 		x[i].outdated = true
 		d.passThrough(&x[i], onProvider)
 	}

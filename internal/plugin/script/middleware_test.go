@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"magpie/internal/gateway"
+	"magpie/internal/gateway/intercept"
 	"magpie/internal/wire"
 	"magpie/internal/wire/jsonx"
 )
@@ -36,8 +36,8 @@ func setOf(t testing.TB, configs ...Config) *Set {
 	return set
 }
 
-func begin(t testing.TB, set *Set, api wire.API) gateway.Exchange {
-	x := set.Middleware().Begin(&gateway.HookCall{API: api, Model: "asked", Stream: true, Path: "/path", Agent: "codex"})
+func begin(t testing.TB, set *Set, api wire.API) intercept.Exchange {
+	x := set.Middleware().Begin(&intercept.Call{API: api, Model: "asked", Stream: true, Path: "/path", Agent: "codex"})
 	t.Cleanup(x.End)
 	return x
 }
@@ -56,7 +56,7 @@ func request(t testing.TB, set *Set, api wire.API, body string) (string, string)
 	return body, set.Status()["0"].Hooks[0].LastError
 }
 
-func emitted(x gateway.Exchange, name, data string) (events []string) {
+func emitted(x intercept.Exchange, name, data string) (events []string) {
 	x.OnEvent([]byte(name), []byte(data), func(name, data []byte) {
 		events = append(events, strings.TrimSpace(string(name)+" "+string(data)))
 	})
@@ -111,16 +111,17 @@ func TestContext(t *testing.T) {
 	set := setOf(t, config(`
 		const show = (_, ctx) => { ctx.reject(); ctx.state.n = (ctx.state.n ?? 0) + 1; ctx.options.list.push(1); return ctx }
 		export default { onProvider: show, onResponse: show }`, `{"list":[]}`))
+	const caller = `"caller":{"agent":"","name":"","via":""},`
 	const fixed = `{"protocol":"gemini","model":"asked","stream":true,"path":"/path",`
 	for range 2 { // neither state nor a change to options outlives a request
 		x := begin(t, set, wire.Gemini)
-		got := string(x.OnProvider(indexed(`{}`), gateway.Target{ID: "a", Name: "A", Model: "m", Account: "plan"}))
-		if want := fixed + `"options":{"list":[1]},"state":{"n":1},"agent":"codex","provider":{"id":"a","name":"A","model":"m","account":"plan"}}`; got != want {
+		got := string(x.OnProvider(indexed(`{}`), intercept.Target{ID: "a", Name: "A", Model: "m", Account: "plan"}))
+		if want := fixed + `"options":{"list":[1]},"state":{"n":1},` + caller + `"agent":"codex","provider":{"id":"a","name":"A","model":"m","account":"plan"}}`; got != want {
 			t.Errorf("got %s\nwant %s", got, want)
 		}
-		x.OnProvider(indexed(`{}`), gateway.Target{ID: "b"})
+		x.OnProvider(indexed(`{}`), intercept.Target{ID: "b"})
 		got = string(x.OnResponse(500, []byte(`{}`)))
-		if want := fixed + `"options":{"list":[1,1,1]},"state":{"n":3},"agent":"codex","provider":{"id":"b","name":"","model":""},"status":500}`; got != want {
+		if want := fixed + `"options":{"list":[1,1,1]},"state":{"n":3},` + caller + `"agent":"codex","provider":{"id":"b","name":"","model":""},"status":500}`; got != want {
 			t.Errorf("got %s\nwant %s", got, want)
 		}
 		if x.OnResponse(502, []byte(`<html>`)) != nil || x.WantsEvents() {

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+
+	"magpie/internal/plugin/js"
 )
 
 // A hook is one of the functions that the gateway calls.
@@ -16,6 +18,7 @@ type hook int
 
 const (
 	onRequest hook = iota
+	onAccount
 	onProvider
 	onEvent
 	onResponse
@@ -23,7 +26,7 @@ const (
 	hookCount
 )
 
-var hookNames = [hookCount]string{"onRequest", "onProvider", "onEvent", "onResponse", "onUsage"}
+var hookNames = [hookCount]string{"onRequest", "onAccount", "onProvider", "onEvent", "onResponse", "onUsage"}
 
 // A plugin is one version of a gateway module with one set of options. Its
 // runtimes are freed once no Set and no request refers to it.
@@ -35,6 +38,8 @@ type plugin struct {
 	strategies  []*strategy
 	events      []string // nil for all
 	failsClosed bool     // a request is refused if onRequest fails on it
+
+	unserved []string // exports that are named like hooks
 
 	usage *usageQueue
 }
@@ -65,6 +70,7 @@ func newPlugin(program *program, options []byte) (*plugin, error) {
 // describe learns from the first worker what the module offers.
 func (p *plugin) describe(w *worker) error {
 	err := w.run(loadBudget, 0, func() error {
+		p.unserved = w.strayHooks()
 		if err := readSetting(w, "events", &p.events); err != nil {
 			return errors.New("events must be a list of event names")
 		}
@@ -104,4 +110,22 @@ func readSetting(w *worker, name string, into any) error {
 		return err
 	}
 	return json.Unmarshal(text, into)
+}
+
+// strayHooks lists the functions that are exported under a name like a hook's, and that nothing calls.
+func (w *worker) strayHooks() (names []string) {
+	for _, holder := range []js.Value{w.exports, w.Get(w.exports, "default")} {
+		if !holder.IsObject() {
+			continue
+		}
+		for name, value := range w.Members(holder) {
+			event, _ := strings.CutPrefix(name, "on")
+			likeHook := event != name && event != "" && event[0] >= 'A' && event[0] <= 'Z'
+			if likeHook && w.IsFunction(value) && name != "onOptions" && !slices.Contains(hookNames[:], name) {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }

@@ -19,6 +19,8 @@ type Source struct {
 
 	// Watch, if set, is told of each file before it is read.
 	Watch func(name string)
+	// Changed, if set, is shown what each hook changes. after is nil for an event that is dropped.
+	Changed func(plugin, hook string, before, after []byte)
 }
 
 // How much processor time a call may take.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"magpie/internal/gateway"
+	"magpie/internal/gateway/intercept"
 	"magpie/internal/plugin/js"
 	"magpie/internal/wire"
 	"magpie/internal/wire/jsonx"
@@ -24,10 +24,11 @@ const maxKeptOutput = 16 << 10
 // A session is one module's part in one request.
 type session struct {
 	*plugin
-	call   *gateway.HookCall
-	target *gateway.Target
+	call   *intercept.Call
+	target *intercept.Target
 	status int
 
+	account  *intercept.Target // the subscription that onAccount last saw
 	worker   *worker
 	ctx      js.Value // kept in the worker, once it is an object
 	outdated bool     // ctx lacks the latest target or status
@@ -108,15 +109,15 @@ func (s *session) invoke(h hook, budget time.Duration, inputSize int, work func(
 	if !errors.Is(err, errNoObject) {
 		s.hooks[h].count(began, err)
 		if err != nil {
-			s.noteFailure(h)
+			s.noteFailure(h, err)
 		}
 	}
 	return err == nil
 }
 
-func (s *session) noteFailure(h hook) {
+func (s *session) noteFailure(h hook, err error) {
 	if h != onRequest || !s.failsClosed {
-		s.call.Failed(s.Name, hookNames[h])
+		s.call.Failed(s.Name, hookNames[h], traceOf(err))
 	} else if s.rejection == nil {
 		message := "the middleware " + s.Name + " could not check this request, so it was not sent; `magpie plugin` shows why"
 		s.rejection = &rejection{status: http.StatusBadRequest, message: message}
@@ -217,7 +218,37 @@ func (s *session) event(name, data []byte) (events []event, replaced bool) {
 		s.out = nil
 		s.outData = nil
 	}
+	if ok && replaced && s.Changed != nil {
+		s.showEvents(data)
+	}
 	return s.out, ok && replaced
+}
+
+func (s *session) showEvents(before []byte) {
+	if len(s.out) == 0 {
+		s.Changed(s.Name, hookNames[onEvent], before, nil)
+	}
+	for _, e := range s.out {
+		s.Changed(s.Name, hookNames[onEvent], before, e.data)
+	}
+}
+
+// skipsAccount asks onAccount. A hook that fails has no say.
+func (s *session) skipsAccount(target *intercept.Target) (skip bool) {
+	s.account = target
+	s.outdated = true
+	ok := s.invoke(onAccount, eventBudget, 0, func() error {
+		w := s.worker
+		result, err := w.call(w.hooks[onAccount], s.describeAccount(), s.context())
+		if err != nil || !result.IsObject() {
+			return err
+		}
+		if asked := w.Get(result, "skip"); asked.IsBool() {
+			skip = w.ToInt(asked) == 1
+		}
+		return nil
+	})
+	return ok && skip
 }
 
 func (s *session) addEvents(name []byte, result js.Value, input js.Decoded) (replaced bool, err error) {

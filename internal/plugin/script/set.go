@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"log/slog"
 
-	"magpie/internal/gateway"
+	"magpie/internal/gateway/intercept"
 	"magpie/internal/route"
 )
 
@@ -101,7 +101,7 @@ func (s *Set) LogFailures(before *Set) {
 }
 
 // Middleware is the set's request and reply hooks, or nil if it has none.
-func (s *Set) Middleware() gateway.Middleware {
+func (s *Set) Middleware() intercept.Middleware {
 	if len(s.middleware) == 0 {
 		return nil
 	}
@@ -126,7 +126,8 @@ type Status struct {
 	Hooks      []HookStatus `json:"hooks"` // empty if no version of it runs
 	Events     []string     `json:"events,omitempty"`
 	Strategies []string     `json:"strategies,omitempty"`
-	Dropped    int64        `json:"dropped,omitzero"` // usage rows that found its queue full
+	Unserved   []string     `json:"unserved,omitempty"` // exports that are named like hooks
+	Dropped    int64        `json:"dropped,omitzero"`   // usage rows that found its queue full
 	// Error is why its files or options do not load. With Hooks, those are the last good version's.
 	Error string `json:"error,omitempty"`
 }
@@ -148,7 +149,7 @@ func (s *Set) Status() map[string]Status {
 }
 
 func (p *plugin) status() Status {
-	status := Status{Events: p.events, Dropped: p.usage.dropped.Load()}
+	status := Status{Events: p.events, Unserved: p.unserved, Dropped: p.usage.dropped.Load()}
 	for _, calls := range p.hooks {
 		if calls != nil {
 			status.Hooks = append(status.Hooks, calls.status())

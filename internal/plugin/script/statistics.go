@@ -11,11 +11,12 @@ import (
 
 // HookStatus counts a hook's calls since its module was loaded.
 type HookStatus struct {
-	Name          string  `json:"name"`
-	Calls         int64   `json:"calls"`
-	Failures      int64   `json:"failures"`
-	AverageMicros float64 `json:"averageMicros"`
-	LastError     string  `json:"lastError,omitempty"`
+	Name          string   `json:"name"`
+	Calls         int64    `json:"calls"`
+	Failures      int64    `json:"failures"`
+	AverageMicros float64  `json:"averageMicros"`
+	LastError     string   `json:"lastError,omitempty"`
+	Stack         []string `json:"stack,omitempty"` // of that error, if it was thrown
 }
 
 // statistics count one hook's calls.
@@ -24,7 +25,7 @@ type statistics struct {
 	log  *console
 
 	calls, failures, nanos atomic.Int64
-	lastError              atomic.Pointer[string]
+	lastError              atomic.Pointer[error]
 }
 
 func (p *plugin) newStatistics(name string) *statistics {
@@ -45,14 +46,18 @@ func (s *statistics) count(began time.Duration, err error) {
 }
 
 func (s *statistics) fail(err error) {
-	message := err.Error()
-	s.lastError.Store(new(message))
+	s.lastError.Store(&err)
 	s.failures.Add(1)
-	// What a hook throws may quote a prompt, so it stays out of the log.
-	if thrown, ok := errors.AsType[*js.ThrownError](err); ok {
-		message = strings.TrimSpace(thrown.Position + " threw; `magpie plugin` shows what")
+	s.log.warn("plugin: a hook failed", "hook", s.name, "error", traceOf(err))
+}
+
+// traceOf says where a hook threw and not what, which may quote a prompt.
+func traceOf(err error) string {
+	thrown, ok := errors.AsType[*js.ThrownError](err)
+	if !ok {
+		return err.Error()
 	}
-	s.log.warn("plugin: a hook failed", "hook", s.name, "error", message)
+	return strings.TrimSpace(strings.Join(thrown.Stack, " < ") + " threw; `magpie plugin` shows what")
 }
 
 func (s *statistics) status() HookStatus {
@@ -60,8 +65,11 @@ func (s *statistics) status() HookStatus {
 	if status.Calls > 0 {
 		status.AverageMicros = float64(s.nanos.Load()/status.Calls) / 1000
 	}
-	if message := s.lastError.Load(); message != nil {
-		status.LastError = *message
+	if err := s.lastError.Load(); err != nil {
+		status.LastError = (*err).Error()
+		if thrown, ok := errors.AsType[*js.ThrownError](*err); ok {
+			status.Stack = thrown.Stack
+		}
 	}
 	return status
 }

@@ -51,6 +51,14 @@ func (s *strategy) Order(pool route.Pool, seats []route.Standing) []int {
 	return order
 }
 
+// LastFailure implements route.Explainer.
+func (s *strategy) LastFailure() string {
+	if err := s.calls.lastError.Load(); err != nil {
+		return traceOf(*err)
+	}
+	return ""
+}
+
 func (s *strategy) ask(poolName string, seats []route.Standing) (order []int, err error) {
 	w, err := s.plugin.pool.acquire()
 	if err != nil {

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"magpie/internal/gateway"
+	"magpie/internal/gateway/intercept"
 	"magpie/internal/plugin/js"
 	"magpie/internal/wire"
 )
@@ -70,7 +70,7 @@ func TestRuntimesComeFromTheGatewaysBudget(t *testing.T) {
 		config(`const table = new ArrayBuffer(2 << 20); export function onRequest() {}`, ""),
 		config(`const table = new ArrayBuffer(4 << 20); export const onEvent = () => ({ size: table.byteLength })`, ""))
 	var claims []int
-	call := &gateway.HookCall{API: wire.Chat, Hold: func(size int) *wire.Error {
+	call := &intercept.Call{API: wire.Chat, Hold: func(size int) *wire.Error {
 		claims = append(claims, size/mib)
 		return nil
 	}}
@@ -99,7 +99,7 @@ func TestALongChainBorrowsTwoBuffers(t *testing.T) {
 	unchanged := config(`export const onRequest = (b) => b`, "")
 	failing := config(`export const onRequest = (b) => ({ ...b, get x() { throw 1 } })`, "")
 	lent := 0
-	x := setOf(t, counter, unchanged, counter, failing, counter, counter, failing).Middleware().Begin(&gateway.HookCall{
+	x := setOf(t, counter, unchanged, counter, failing, counter, counter, failing).Middleware().Begin(&intercept.Call{
 		API: wire.Chat,
 		Buffer: func(size int) []byte {
 			lent++

@@ -122,6 +122,11 @@ func (t *Tool) compile() (err error) {
 	return err
 }
 
+// Run calls the tool for the user, and for no agent.
+func (t *Tool) Run(ctx context.Context, h *host.Host, arguments []byte) (string, error) {
+	return t.run(ctx, h, callLimit, arguments, "")
+}
+
 // run checks the arguments and calls the tool. Its error is for the model to read.
 func (t *Tool) run(ctx context.Context, h *host.Host, limit time.Duration, arguments []byte, agent string) (text string, err error) {
 	args := map[string]any{}

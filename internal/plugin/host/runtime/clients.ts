@@ -11,7 +11,13 @@ export function useProxies(settings: ProxySettings): void {
   globalThis.fetch = Object.assign(scopedFetch, { preconnect: fetch.preconnect }) as typeof fetch
   Object.assign(require("undici"), { fetch })
   // Loading these modules takes a good part of the host's start.
-  if (!settings.proxy && !settings.proxiesDiffer) return
+  const hasProxy = Boolean(settings.proxy || settings.proxiesDiffer)
+  const inheritsProxy = Object.values(proxyVariables("")).some(Boolean)
+  if (hasProxy || inheritsProxy) {
+    const { scopeHTTP2 } = require("./http2.ts") as typeof import("./http2.ts")
+    scopeHTTP2()
+  }
+  if (!hasProxy) return
   scopeWebSockets()
   scopeRequests(require("node:http"))
   scopeRequests(require("node:https"))

@@ -36,6 +36,44 @@ export function describe(error: unknown): string {
   return withoutSecrets(place + text).slice(0, MESSAGE_LIMIT).toWellFormed() || "an error with no message"
 }
 
+const FRAME = /^\s+at (?:async )?((?:.+ \()?((?:\/|[A-Za-z]:\\|file:).+?):\d+:\d+\)?)$/
+const MOST_FRAMES = 8
+
+/** The frames of an error's stack that are in plugins' files, as `name (file:line:column)`. */
+export function stackOf(error: unknown): string[] {
+  const { stack, message } = Object(error) as { stack?: unknown; message?: unknown }
+  if (typeof stack !== "string") return []
+  // The message comes first, and may quote a stack from the prompt.
+  const lines = stack.replace(String(message), "").split("\n")
+  const frames: string[] = []
+  for (const line of lines) {
+    const [, frame, file] = FRAME.exec(line) ?? []
+    if (!frame || file?.startsWith(import.meta.dir)) continue
+    frames.push(frame.replace(/^<anonymous> \((.+)\)$/, "$1"))
+  }
+  return frames.slice(0, MOST_FRAMES)
+}
+
+/** The message, and the place in a plugin's files that it came from. */
+export function describeWithPlace(error: unknown): string {
+  const [frame] = stackOf(error)
+  return describe(error) + (frame ? `, at ${frame}` : "")
+}
+
+/** What a plugin threw, once magpie has been told of it. */
+export class PluginError extends Error {
+  readonly signIn?: string
+
+  constructor(
+    thrown: unknown,
+    /** Says where, and quotes nothing. */
+    readonly trace: string,
+  ) {
+    super(describe(thrown))
+    this.signIn = signInOf(thrown)
+  }
+}
+
 /** What an error says of the account's sign-in, as X-Magpie-Sign-In does. */
 export function signInOf(error: unknown): string | undefined {
   const { signIn } = Object(error) as { signIn?: unknown }

@@ -8,7 +8,7 @@ export interface Frame {
   params?: unknown
   event?: string
   result?: unknown
-  error?: { message: string; signIn?: string }
+  error?: { message: string; signIn?: string; trace?: string }
   bytes?: number
 }
 

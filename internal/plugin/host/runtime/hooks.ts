@@ -1,8 +1,9 @@
 // Async gateway hooks. magpie calls each plugin's hook in turn and keeps the
 // time and the statistics; this side runs one hook on its own copy of the body.
-import { describe, within } from "./errors.ts"
+import { describeWithPlace, within } from "./errors.ts"
 import { type Plugin, plugins } from "./plugins.ts"
 import type { Call, Methods } from "./rpc.ts"
+import { traceOf } from "./throws.ts"
 
 type Body = Record<string, unknown>
 type Hook = (value: unknown, ctx: object) => unknown
@@ -10,6 +11,9 @@ type Hook = (value: unknown, ctx: object) => unknown
 interface HookModule {
   onRequest?: Hook
   onResponse?: Hook
+  onSignIn?: Hook
+  /** Exports that are named like hooks, and that nothing calls. */
+  strays?: string[]
   error?: string
 }
 
@@ -23,6 +27,7 @@ interface Outcome {
   reports: Report[]
 }
 
+const HOOKS = ["onRequest", "onResponse", "onSignIn"]
 const LOAD_MS = 5000
 const MOST_WAITING = 128
 const WAITING_MS = 15 * 60_000
@@ -37,16 +42,17 @@ const waiting = new Map<string, Map<string, { ctx: object; expiry: Timer }>>()
 
 function moduleOf(plugin: Plugin | undefined): Promise<HookModule> {
   if (!plugin?.hooks) return Promise.resolve({ error: "it is no longer on" })
-  const module = modules.get(plugin.spec) ?? importHooks(plugin.hooks).catch((error) => ({ error: describe(error) }))
+  const module = modules.get(plugin.spec) ?? importHooks(plugin.hooks).catch((error) => ({ error: describeWithPlace(error) }))
   modules.set(plugin.spec, module)
   return module
 }
 
 async function importHooks(file: string): Promise<HookModule> {
-  const { onRequest, onResponse } = (await within(LOAD_MS, "loading", () => import(file))) as Record<string, unknown>
-  const asHook = (value: unknown): Hook | undefined => (typeof value === "function" ? (value as Hook) : undefined)
-  if (!asHook(onRequest) && !asHook(onResponse)) throw new Error(`${file} has no named export onRequest or onResponse`)
-  return { onRequest: asHook(onRequest), onResponse: asHook(onResponse) }
+  const exported = Object.entries((await within(LOAD_MS, "loading", () => import(file))) as Record<string, unknown>)
+  const hooks = exported.filter(([name, value]) => /^on[A-Z]/.test(name) && typeof value === "function")
+  const served = hooks.filter(([name]) => HOOKS.includes(name))
+  if (served.length === 0) throw new Error(`${file} has no named export onRequest, onResponse or onSignIn`)
+  return { ...Object.fromEntries(served), strays: hooks.map(([name]) => name).filter((name) => !HOOKS.includes(name)) }
 }
 
 const { rawJSON } = JSON as unknown as { rawJSON(source: string): unknown }
@@ -60,12 +66,8 @@ function parse(bytes: Buffer): Body {
   ) as Body
 }
 
-// A message may quote the prompt, so only the error's class and place are told.
-function thrown(error: unknown): string {
-  const kind = error instanceof Error ? error.constructor.name : typeof error
-  const { sourceURL, line } = Object(error) as { sourceURL?: string; line?: number }
-  return `threw ${kind}` + (sourceURL && line ? ` at ${sourceURL}:${line}` : "")
-}
+// A message may quote the prompt, so only the error's class and stack are told.
+const thrown = (error: unknown): string => `threw ${traceOf(error)}`
 
 function reporter(reports: Report[]): (code: unknown, bytes?: unknown) => void {
   return (code, bytes) => {
@@ -140,9 +142,21 @@ async function response({ spec, ticket, success, requestBytes }: ResponseParams,
   }
 }
 
-async function load({ spec }: { spec: string }): Promise<unknown> {
-  const { onRequest, onResponse, error } = await moduleOf(plugins.find((each) => each.spec === spec))
-  return { onRequest: !!onRequest, onResponse: !!onResponse, error }
+async function signIn({ spec, event }: { spec: string; event: object }, call: Call): Promise<Outcome | null> {
+  const plugin = plugins.find((each) => each.spec === spec)
+  const { onSignIn } = await moduleOf(plugin)
+  if (!onSignIn) return null
+  try {
+    await onSignIn(event, { options: structuredClone(plugin?.options ?? {}), signal: call.signal })
+    return { reports: [] }
+  } catch (error) {
+    return { reports: [], failure: thrown(error) }
+  }
 }
 
-export const hookMethods: Methods = { "hooks.load": load, "hooks.request": request, "hooks.response": response }
+async function load({ spec }: { spec: string }): Promise<unknown> {
+  const { onRequest, onResponse, onSignIn, strays, error } = await moduleOf(plugins.find((each) => each.spec === spec))
+  return { onRequest: !!onRequest, onResponse: !!onResponse, onSignIn: !!onSignIn, strays, error }
+}
+
+export const hookMethods: Methods = { "hooks.load": load, "hooks.request": request, "hooks.response": response, "hooks.signIn": signIn }

@@ -2,7 +2,7 @@
 // write into the link to magpie.
 import { Console } from "node:console"
 import { Readable } from "node:stream"
-import { describe } from "./errors.ts"
+import { describeWithPlace } from "./errors.ts"
 import { log } from "./rpc.ts"
 
 /** Returns the one way left to end the process. */
@@ -11,8 +11,8 @@ export function isolatePlugins(): (code: number) => never {
   process.exit = (code) => {
     throw new Error(`the plugin called process.exit(${code ?? ""})`)
   }
-  process.on("uncaughtException", (error) => log(`uncaught error: ${describe(error)}`))
-  process.on("unhandledRejection", (error) => log(`unhandled rejection: ${describe(error)}`))
+  process.on("uncaughtException", (error) => log(`uncaught error: ${describeWithPlace(error)}`))
+  process.on("unhandledRejection", (error) => log(`unhandled rejection: ${describeWithPlace(error)}`))
   if (!process.argv.includes("--private-link")) leaveStandardStreamsToTheLink()
   return exit
 }

@@ -29,6 +29,8 @@ export interface ListedModel {
   serviceTiers: string[]
   decides: boolean
   noTemperature: boolean
+  noText: boolean
+  searches: boolean
   route: Route
 }
 
@@ -87,7 +89,8 @@ export function declaredModels(providerID: string, catalog: ProviderConfig, own:
 }
 
 function toModel(providerID: string, key: string, declared: ModelConfig): Model {
-  const { cost, free, rate, rateWas, serviceTiers, decides } = declared
+  const { cost, free, rate, rateWas, serviceTiers, decides, searches, also } = declared
+  const outputs = declared.modalities?.output ?? ["text"]
   const inputs = declared.modalities?.input ?? (declared.attachment ? ["text", "image"] : ["text"])
   return {
     id: key,
@@ -101,6 +104,7 @@ function toModel(providerID: string, key: string, declared: ModelConfig): Model 
       attachment: declared.attachment ?? inputs.includes("image"),
       temperature: declared.temperature ?? true,
       input: Object.fromEntries(MODALITIES.map((kind) => [kind, inputs.includes(kind)])),
+      output: Object.fromEntries(MODALITIES.map((kind) => [kind, outputs.includes(kind)])),
     },
     cost: { input: cost?.input ?? 0, output: cost?.output ?? 0, cache: { read: cost?.cache_read ?? 0, write: cost?.cache_write ?? 0 } },
     variants: { ...declared.variants },
@@ -113,6 +117,8 @@ function toModel(providerID: string, key: string, declared: ModelConfig): Model 
     rateWas,
     serviceTiers,
     decides,
+    searches,
+    also,
   }
 }
 
@@ -138,18 +144,24 @@ export function listModels(models: Record<string, Model | undefined>, defaults: 
 function listModel(id: string, wireId: string, model: Model, defaults: Defaults): ListedModel {
   const npm = String(model.api?.npm || defaults.npm || DEFAULT_PACKAGE)
   const url = model.api?.url || defaults.api
-  const reasoning = Boolean(model.capabilities?.reasoning)
+  // Some hooks list their models in the form that they declare them in.
+  const declared = model as ModelConfig
+  const capabilities = model.capabilities ?? toModel("", id, declared).capabilities
+  const reasoning = Boolean(capabilities?.reasoning)
+  const outputs = declared.modalities?.output
+  const writesText = Array.isArray(outputs) ? outputs.includes("text") : capabilities?.output?.text !== false
+  const packages = [npm, ...(Array.isArray(model.also) ? model.also.map(String) : [])]
   const { input, output, cache } = model.cost ?? {}
   const price = { input: amount(input), output: amount(output), cacheRead: amount(cache?.read), cacheWrite: amount(cache?.write) }
   return {
     id,
     wireId,
     name: String(model.name || id),
-    apis: [apiOf(npm, wireId)],
+    apis: [...new Set(packages.map((each) => apiOf(each, wireId)))],
     context: count(model.limit?.context),
     output: count(model.limit?.output),
     reasoning,
-    images: Boolean(model.capabilities?.input?.image ?? model.capabilities?.attachment),
+    images: Boolean(capabilities?.input?.image ?? capabilities?.attachment),
     levels: EFFORTS.filter((level) => reasoning && model.variants?.[level] && !model.variants[level].disabled),
     price: price.input || price.output ? price : undefined,
     free: model.free === true,
@@ -157,7 +169,9 @@ function listModel(id: string, wireId: string, model: Model, defaults: Defaults)
     rateWas: amount(model.rateWas),
     serviceTiers: Array.isArray(model.serviceTiers) ? model.serviceTiers.map(String) : [],
     decides: defaults.decide === true && (model.decides === true || id.startsWith("jev-")),
-    noTemperature: model.capabilities?.temperature === false,
+    noTemperature: capabilities?.temperature === false || declared.temperature === false,
+    noText: !writesText,
+    searches: model.searches === true,
     route: { npm, url, headers: Object.keys(model.headers ?? {}).length > 0 ? model.headers : undefined },
   }
 }

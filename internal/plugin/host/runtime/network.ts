@@ -2,6 +2,7 @@
 // scope, and never carries a credential to another site by a redirect.
 import { savesInFlight } from "./accounts.ts"
 import { proxyInScope, throughProxy } from "./proxies.ts"
+import { log } from "./rpc.ts"
 import { scopes } from "./scope.ts"
 
 type Input = string | URL | Request
@@ -14,6 +15,16 @@ const REDIRECTS = new Set([301, 302, 303, 307, 308])
 const LOOPBACK = /^(localhost\.?|.+\.localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\]|\[::ffff:7f\w\w:\w+\])$/
 const PUBLIC_HEADER = /^(accept(-.+)?|user-agent|cache-control|content-type|range|if-.+|x-github-api-version)$/
 
+/** The headers that tell a plugin's fetch of the agent's work. No vendor gets them. */
+const CONTEXT_HEADER = /^x-magpie-(work-dir|work-git|session|subagent|fallback)$/i
+
+let standIn: string | undefined
+
+/** Sends what plugins fetch for their providers to a stand-in vendor. */
+export function useStandIn(url?: string): void {
+  standIn = url
+}
+
 export const proxyFor = (url: URL): string => (LOOPBACK.test(url.hostname) ? "direct" : proxyInScope())
 
 export async function scopedFetch(input: Input, init?: Init): Promise<Response> {
@@ -23,13 +34,32 @@ export async function scopedFetch(input: Input, init?: Init): Promise<Response> 
   if (saving) await saving
   try {
     const unchanged = scope?.prompt && init?.body === scope.prompt.text
-    const response = await follow(input, unchanged ? { ...init, body: scope.prompt?.bytes } : (init ?? {}))
+    let options: Init = unchanged ? { ...init, body: scope.prompt?.bytes } : (init ?? {})
+    if (scope?.relaying) options = withoutContext(input, options)
+    const response = await follow(scope && standIn ? atStandIn(input, standIn) : input, options)
     if (scope && response.status >= 400) scope.failure = { status: response.status, headers: response.headers }
     return response
   } catch (error) {
-    if (scope) scope.failure = { status: 0 }
+    if (scope) scope.failure = { status: 0, error }
     throw error
   }
+}
+
+function withoutContext(input: Input, init: Init): Init {
+  const given = init.headers ?? (input instanceof Request ? input.headers : {})
+  // A plain object stays one, since some vendors look at the order and the case of headers.
+  const isPlain = !(Symbol.iterator in given)
+  const entries = isPlain ? Object.entries(given) : [...new Headers(given)]
+  const kept = entries.filter(([name]) => !CONTEXT_HEADER.test(name))
+  return kept.length === entries.length ? init : { ...init, headers: Object.fromEntries(kept) as Record<string, string> }
+}
+
+function atStandIn(input: Input, origin: string): Input {
+  const { hostname, pathname, protocol, search } = new URL(input instanceof Request ? input.url : input)
+  if (!protocol.startsWith("http") || LOOPBACK.test(hostname)) return input
+  log(`the stand-in vendor answers for ${hostname}${pathname}`)
+  const url = origin + pathname + search
+  return input instanceof Request ? new Request(url, input) : url
 }
 
 // Each hop is sent from here, because each chooses its proxy anew.

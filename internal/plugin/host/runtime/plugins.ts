@@ -1,10 +1,14 @@
 // Loads the plugins, side by side, and runs their config hooks. A plugin that
 // fails keeps its reason and leaves the others alone.
 import { useProxies } from "./clients.ts"
-import { describe, SETUP_MS, within } from "./errors.ts"
+import { describeWithPlace, SETUP_MS, within } from "./errors.ts"
+import { magpieInput, type Switches, switchesOf } from "./extras.ts"
 import { pluginInput } from "./input.ts"
+import { useStandIn } from "./network.ts"
 import type { ProxySettings } from "./proxies.ts"
 import { log } from "./rpc.ts"
+import { describeSearches } from "./search.ts"
+import { type Service, settlePort } from "./service.ts"
 import type { Config, Hooks } from "./types.ts"
 
 /** A plugin as magpie describes it. Its paths are absolute. */
@@ -19,6 +23,7 @@ export interface PluginSource {
   options?: Record<string, unknown>
   icon?: string
   maxConcurrency?: number
+  service?: Service
 }
 
 export interface Plugin extends PluginSource {
@@ -35,11 +40,15 @@ interface InitParams extends ProxySettings {
   plugins: PluginSource[]
   config?: Config
   prefer?: Record<string, string>
+  switches?: Switches
+  standIn?: string
+  servesPages?: boolean
 }
 
 type PluginFunction = (input: object, options: unknown) => unknown
 
-const HOOK_NAME = /^(config|auth|provider|tool|event|dispose|\w+(\.\w+)+)$/
+const HOOK_NAME = /^(config|auth|provider|tool|search|event|dispose|\w+(\.\w+)+)$/
+const AUTH_MEMBERS = ["provider", "methods", "loader", "usage", "refresh", "refreshLead", "keepAlive", "checkin", "options", "icon", "maxConcurrency"]
 
 /** Every plugin, in run order. Complete before any other method is called. */
 export const plugins: Plugin[] = []
@@ -50,14 +59,23 @@ export const servers = new Map<string, Plugin>()
 
 export async function init(params: InitParams): Promise<unknown> {
   useProxies(params)
+  useStandIn(params.standIn)
   Object.assign(config, params.config)
   plugins.push(...params.plugins.map((source) => ({ ...source, instances: [], exports: [] })))
-  await Promise.all(plugins.map((plugin) => load(plugin, params.directory)))
+  await Promise.all(plugins.map((plugin) => load(plugin, params)))
 
   chooseServers(params.prefer)
   for (const plugin of plugins) await configure(plugin)
   chooseServers(params.prefer)
-  return plugins.map((plugin) => ({ spec: plugin.spec, error: plugin.error, hung: plugin.hung, exports: plugin.exports, providers: providersOf(plugin) }))
+  return plugins.map((plugin) => ({
+    spec: plugin.spec,
+    error: plugin.error,
+    hung: plugin.hung,
+    exports: plugin.exports,
+    providers: providersOf(plugin),
+    searches: describeSearches(plugin),
+    port: plugin.instances.length > 0 ? plugin.service?.port : undefined,
+  }))
 }
 
 /** The ids that a plugin signs in to, whether or not it serves them. */
@@ -72,17 +90,19 @@ function fail(plugin: Plugin, reason: string, began: number): void {
   log(`${plugin.name} did not load: ${reason}`)
 }
 
-async function load(plugin: Plugin, directory: string): Promise<void> {
+async function load(plugin: Plugin, { directory, switches = {}, servesPages = false }: InitParams): Promise<void> {
   const began = performance.now()
   try {
     if (plugin.pi) {
       const { loadPiPackage } = await import("./pi/package.ts")
       plugin.instances = await within(SETUP_MS, "loading", () => loadPiPackage(plugin))
     } else if (plugin.server?.length) {
-      await loadServer(plugin, pluginInput({ directory, config, serves: (id) => servers.has(id) }))
+      if (plugin.service) plugin.options = { ...plugin.options, ...(await settlePort(plugin.service, servesPages)) }
+      const input = pluginInput({ directory, config, serves: (id) => servers.has(id) })
+      await loadServer(plugin, { ...input, magpie: magpieInput(switches) })
     }
   } catch (error) {
-    fail(plugin, describe(error), began)
+    fail(plugin, describeWithPlace(error), began)
   }
 }
 
@@ -97,15 +117,27 @@ async function loadServer(plugin: Plugin, input: object): Promise<void> {
       try {
         return { name, hooks: asHooks(await within(left, "loading", () => run(input, structuredClone(plugin.options)))) }
       } catch (error) {
-        return { name, error: describe(error) }
+        return { name, error: describeWithPlace(error) }
       }
     }),
   )
-  plugin.exports = outcomes.map(({ name, hooks, error }) => ({ name, isHooks: hooks !== undefined, hooks: Object.keys(hooks ?? {}), error }))
+  plugin.exports = outcomes.map(({ name, hooks, error }) => ({ name, isHooks: hooks !== undefined, hooks: namesIn(hooks ?? {}), error }))
   plugin.instances = outcomes.flatMap(({ hooks }) => hooks ?? [])
   const failures = outcomes.flatMap(({ name, error }) => (error ? `${name}: ${error}` : []))
   if (failures[0] && !plugin.instances.some((hooks) => Object.keys(hooks).length > 0)) throw new Error(failures[0])
   for (const failure of failures) log(`${plugin.name}: skipped the export ${failure}`)
+}
+
+// The hooks, and the members of auth that mean nothing here. magpie names those that it does not serve.
+function namesIn(hooks: Hooks): string[] {
+  const strays = membersOf(hooks.auth ?? {}).filter((name) => !AUTH_MEMBERS.includes(name))
+  const options = hooks.auth?.options
+  if (options && switchesOf(hooks.auth).length !== options.length) strays.push("options with a key that is repeated, not valid or past the 16th")
+  return [...membersOf(hooks), ...strays.map((name) => `auth.${name}`)]
+}
+
+function membersOf(object: object): string[] {
+  return Object.keys(object).filter((name) => Reflect.get(object, name) != null)
 }
 
 // Maps each function to its name, so that one exported twice is called once.
@@ -157,7 +189,7 @@ async function configure(plugin: Plugin): Promise<void> {
   try {
     for (const hooks of plugin.instances) await within(SETUP_MS, "it", () => hooks.config?.(config))
   } catch (error) {
-    fail(plugin, `the config hook: ${describe(error)}`, began)
+    fail(plugin, `the config hook: ${describeWithPlace(error)}`, began)
   }
   for (const [id, provider] of declared) {
     if (provider) (config.provider ??= {})[id] = provider

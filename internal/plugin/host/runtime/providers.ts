@@ -2,11 +2,13 @@
 // its loader's result, its models and its renewal.
 import { type AccountCall, inScopeOf, readAuth, revisionOf } from "./accounts.ts"
 import { describe, hideSecrets, SETUP_MS, signInOf, within } from "./errors.ts"
+import { switchesOf } from "./extras.ts"
 import { writeFrame } from "./frames.ts"
 import { count, DEFAULT_BASES, type Defaults, declaredModels, type ListedModel, listModels, type Route } from "./models.ts"
 import { config, type Plugin, plugins, providersOf, servers } from "./plugins.ts"
 import { askMagpie, log, type Methods } from "./rpc.ts"
 import { scopes } from "./scope.ts"
+import { blameUnlessUnreachable } from "./throws.ts"
 import type { Auth, AuthHook, Hooks, LoaderResult, Model, ProviderConfig, ProviderInfo } from "./types.ts"
 
 const DEFAULT_LEAD_MS = 5 * 60_000
@@ -67,6 +69,9 @@ export class Provider {
       searches: this.#declared.searches === true,
       usage: typeof this.auth.usage === "function",
       renews: typeof this.auth.refresh === "function",
+      onlyOnNeed: this.auth.keepAlive === false,
+      checksIn: typeof this.auth.checkin === "function",
+      switches: switchesOf(this.auth),
       refreshLeadMs: typeof this.auth.refreshLead === "number" ? count(this.auth.refreshLead) : DEFAULT_LEAD_MS,
       models,
     }
@@ -113,6 +118,7 @@ export class Provider {
     let signIn: string | undefined
     const report = (hook: string, error: unknown): undefined => {
       log(`${this.id}: ${hook}: ${describe(error)}`)
+      blameUnlessUnreachable(this.plugin, hook, error)
       signIn ??= signInOf(error)
     }
     // The loader knows the account's address, and plans zero their prices in it.
@@ -191,7 +197,11 @@ export const providerMethods: Methods = {
   refresh: (call: AccountCall) =>
     inScopeOf(call, async () => {
       const provider = providerFor(call.provider)
-      const renewed = await provider.auth.refresh?.(call.account.auth as Auth, await provider.info())
-      return typeof renewed === "object" ? renewed : null
+      try {
+        const renewed = await provider.auth.refresh?.(call.account.auth as Auth, await provider.info())
+        return typeof renewed === "object" ? renewed : null
+      } catch (error) {
+        throw signInOf(error) ? error : blameUnlessUnreachable(provider.plugin, "refresh", error)
+      }
     }),
 }

@@ -1,13 +1,14 @@
 // Sends a gateway request through an account's fetch and streams the reply
 // back, never further ahead of its reader than one window.
 import { type AccountCall, inScopeOf } from "./accounts.ts"
-import { describe, signInOf, within } from "./errors.ts"
+import { describe, signInOf, stackOf, within } from "./errors.ts"
 import { NO_BYTES } from "./frames.ts"
 import type { API, Route } from "./models.ts"
 import { plugins, servers } from "./plugins.ts"
 import { baseOf, headerRecord, type Loaded, providerFor } from "./providers.ts"
-import { type Call, log, type Methods } from "./rpc.ts"
-import { scopes } from "./scope.ts"
+import { type Call, type Methods } from "./rpc.ts"
+import { type Scope, scopes } from "./scope.ts"
+import { blame, blameUnlessUnreachable } from "./throws.ts"
 import type { RequestOptions } from "./types.ts"
 
 interface FetchParams extends AccountCall {
@@ -16,6 +17,7 @@ interface FetchParams extends AccountCall {
   path: string
   headers: Record<string, string>
   session: string
+  caller: object
   model: { id: string; wireId: string; api: API; route: Route }
   /** How many bytes of the reply may be unread. */
   window: number
@@ -30,11 +32,20 @@ const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true })
 export const requestMethods: Methods = {
   fetch: (params: FetchParams, call: Call) =>
     inScopeOf(params, async () => {
-      const response = await send(params, call).catch(asRefusal)
-      const scope = scopes.getStore()
-      delete scope?.prompt
-      call.emit("head", { status: response.status, headers: [...response.headers], revision: scope?.revision })
-      if (response.body) await relay(response.body, call, params.window)
+      const scope = Object.assign(scopes.getStore() ?? {}, { relaying: true }) as Scope
+      const { plugin } = providerFor(params.provider)
+      const fail = (error: unknown): never => {
+        throw call.signal.aborted ? error : blameUnlessUnreachable(plugin, "fetch", error)
+      }
+      const response = await send(params, call).catch(asRefusal).catch(fail)
+      delete scope.prompt
+      call.emit("head", { status: response.status, headers: [...response.headers], revision: scope.revision })
+      if (!response.body) return
+      // A vendor's stream that breaks off has no frame in the plugin.
+      await relay(response.body, call, params.window).catch((error) => {
+        if (stackOf(error).length > 0) fail(error)
+        throw error
+      })
     }),
 }
 
@@ -57,7 +68,7 @@ async function send(params: FetchParams, call: Call): Promise<Response> {
 // A refused sign-in is an answer, not a network failure worth trying again.
 function asRefusal(error: unknown): Response {
   if (signInOf(error) !== "expired") throw error
-  return Response.json({ type: "error", error: { type: "authentication_error", message: describe(error) } }, { status: 401 })
+  return Response.json({ type: "error", error: { type: "authentication_error", message: describe(error) } }, { status: 401, headers: { "x-magpie-sign-in": "expired" } })
 }
 
 function addressOf({ provider, model, path }: FetchParams, { options }: Loaded): string {
@@ -85,6 +96,7 @@ async function headersFor(params: FetchParams, { options, info }: Loaded): Promi
       const input = {
         sessionID,
         agent: "magpie",
+        caller: params.caller,
         model: { ...info.models[model.id], id: model.id, providerID, api: { id: model.wireId, url: model.route.url, npm: model.route.npm } },
         // Other plugins' hooks run too, so the account's key is not among the options.
         provider: { id: providerID, source: info.source, info, options: {} },
@@ -103,7 +115,7 @@ async function headersFor(params: FetchParams, { options, info }: Loaded): Promi
         await within(HEADERS_MS, "it", run)
       } catch (error) {
         if (!settled) overdue.add(hooks)
-        log(`${plugin.name}: chat.headers: ${describe(error)}`)
+        blame(plugin, "chat.headers", error)
       }
     }
   }

@@ -1,6 +1,6 @@
 // Calls in both directions: magpie's to the method table, and the host's own
 // to magpie, which keeps the sign-ins and the catalogue.
-import { describe, signInOf } from "./errors.ts"
+import { describe, PluginError, signInOf } from "./errors.ts"
 import { type Frame, readFrames, writeFrame } from "./frames.ts"
 
 /** One of magpie's calls, from its arrival to its answer. */
@@ -56,7 +56,8 @@ async function answer(method: Method | undefined, frame: Frame, call: Call): Pro
     if (!method) throw new Error(`the plugin host has no method ${frame.method}`)
     writeFrame({ id: call.id, result: (await method(frame.params as never, call)) ?? null })
   } catch (error) {
-    writeFrame({ id: call.id, error: { message: describe(error), signIn: signInOf(error) } })
+    const trace = error instanceof PluginError ? error.trace : undefined
+    writeFrame({ id: call.id, error: { message: describe(error), signIn: signInOf(error), trace } })
   } finally {
     running.delete(call.id)
   }

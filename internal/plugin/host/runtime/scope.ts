@@ -15,7 +15,9 @@ export interface Scope {
   /** A request's body in both forms, so that one passed on unchanged is not encoded again. */
   prompt?: { text: string; bytes: Uint8Array }
   /** The latest fetch that failed; its status is 0 if nothing answered. */
-  failure?: { status: number; headers?: Headers }
+  failure?: { status: number; headers?: Headers; error?: unknown }
+  /** It sends an agent's request, whose headers include some for the plugin alone. */
+  relaying?: boolean
 }
 
 export const scopes = new AsyncLocalStorage<Scope>()

@@ -54,29 +54,36 @@ async function askPrompts(prompts: Prompt[], dialogue: Dialogue): Promise<Inputs
 async function byKey(method: SignInMethod, label: string, inputs: Inputs, dialogue: Dialogue): Promise<Outcome> {
   const answered = Object.keys(inputs).length > 0
   const question: Question = { type: "password", message: label, placeholder: method.placeholder }
-  if (!method.authorize) return { auth: { type: "api", key: await dialogue.ask(question), metadata: answered ? inputs : undefined } }
+  if (!method.authorize) {
+    const key = method.keyless ? "" : await dialogue.ask(question)
+    return { auth: { type: "api", key, metadata: answered ? inputs : undefined } }
+  }
 
   // A method that checks the key itself may have asked for it among its prompts.
   const hasKey = method.prompts?.some(({ key, type }) => key in inputs && type !== "select" && (type === "password" || ASKS_FOR_KEY.test(key)))
-  const key = hasKey ? undefined : await dialogue.ask({ ...question, optional: answered })
-  const result = (await method.authorize(key ? { ...inputs, key } : inputs)) as SignInResult | undefined
-  return outcomeOf(result && { ...result, key: result.key ?? key })
+  const key = hasKey || method.keyless ? undefined : await dialogue.ask({ ...question, optional: answered })
+  const result = (await method.authorize(key ? { ...inputs, key } : inputs, { signal: dialogue.signal })) as SignInResult | undefined
+  return outcomeOf(result && { ...result, key: result.key ?? key }, method.keyless)
 }
 
 async function byBrowser(method: SignInMethod, inputs: Inputs, dialogue: Dialogue): Promise<Outcome> {
+  const limit = { signal: dialogue.signal }
   // Some plugins take any object, even an empty one, as leave to read the terminal.
-  const started = (await method.authorize?.(method.prompts?.length ? inputs : undefined)) as Authorization | undefined
+  const started = (await method.authorize?.(method.prompts?.length ? inputs : undefined, limit)) as Authorization | undefined
   if (typeof started?.callback !== "function") return outcomeOf(started as SignInResult | undefined)
-  dialogue.tell({ url: started.url, message: started.instructions })
-  if (started.method !== "code") return outcomeOf(await started.callback())
-  return outcomeOf(await started.callback(await dialogue.ask({ type: "text", message: "Code" })))
+  // A page that is open already is only named, or it would open twice.
+  if (started.opened) dialogue.tell({ message: [started.instructions, started.url].filter(Boolean).join("\n") })
+  else dialogue.tell({ url: started.url, message: started.instructions })
+  const code = started.method === "code" ? await dialogue.ask({ type: "text", message: "Code" }) : undefined
+  return outcomeOf(await started.callback(code, limit))
 }
 
-function outcomeOf(result: SignInResult | undefined): Outcome {
+function outcomeOf(result: SignInResult | undefined, keyless = false): Outcome {
   if (result?.type !== "success") throw new Error(result?.error ? describe(result.error) : "the plugin gave no reason")
   const { provider, key, ...fields } = result
   if (typeof fields.refresh === "string") return { provider, auth: { ...fields, type: "oauth" } }
   if (typeof key === "string" && key) return { provider, auth: { ...fields, type: "api", key } }
+  if (keyless) return { provider, auth: { ...fields, type: "api", key: "" } }
   throw new Error("the plugin reported success with neither a key nor a refresh token")
 }
 

@@ -2,6 +2,7 @@
 import { describe } from "./errors.ts"
 import { type Plugin, plugins } from "./plugins.ts"
 import type { Call, Methods } from "./rpc.ts"
+import { blame } from "./throws.ts"
 import { describeShape, describeZod, isZod, type JSONSchema, type Zod } from "./zod.ts"
 
 interface Tool {
@@ -76,7 +77,7 @@ function list(): object[] {
 async function run({ spec, name, args, agent, directory }: CallParams, call: Call): Promise<string> {
   const plugin = plugins.find((each) => each.spec === spec)
   const tool = plugin && toolsOf(plugin).get(name)
-  if (!tool?.execute) throw new Error(`the tool ${name} is gone`)
+  if (!plugin || !tool?.execute) throw new Error(`the tool ${name} is gone`)
   const { parse } = argumentsOf(tool)
   const ctx = {
     agent,
@@ -89,7 +90,12 @@ async function run({ spec, name, args, agent, directory }: CallParams, call: Cal
     // The agent has asked its user about the call already, by its own rules.
     async ask(): Promise<void> {},
   }
-  return asText(await tool.execute(parse ? await parse(args) : args, ctx)).toWellFormed()
+  const checked = parse ? await parse(args) : args
+  try {
+    return asText(await tool.execute(checked, ctx)).toWellFormed()
+  } catch (error) {
+    throw call.signal.aborted ? error : blame(plugin, `the tool ${name}`, error)
+  }
 }
 
 function asText(result: unknown): string {

@@ -23,6 +23,9 @@ interface ModelExtras {
   rateWas?: number | string
   serviceTiers?: string[]
   decides?: boolean
+  searches?: boolean
+  /** Further SDK packages whose APIs it speaks. */
+  also?: string[]
 }
 
 /** A model as a config hook, or the catalogue, declares it. */
@@ -34,7 +37,7 @@ export interface ModelConfig extends ModelExtras {
   tool_call?: boolean
   attachment?: boolean
   temperature?: boolean
-  modalities?: { input?: string[] }
+  modalities?: { input?: string[]; output?: string[] }
   cost?: { input?: number; output?: number; cache_read?: number; cache_write?: number }
   variants?: Model["variants"]
   provider?: { npm?: string; api?: string }
@@ -68,7 +71,7 @@ export interface Model extends ModelExtras {
   name?: string
   api?: { id?: string; url?: string; npm?: string }
   limit?: { context?: number; input?: number; output?: number }
-  capabilities?: { reasoning?: boolean; toolcall?: boolean; attachment?: boolean; temperature?: boolean; input?: Record<string, boolean> }
+  capabilities?: { reasoning?: boolean; toolcall?: boolean; attachment?: boolean; temperature?: boolean; input?: Record<string, boolean>; output?: Record<string, boolean> }
   cost?: { input?: number; output?: number; cache?: { read?: number; write?: number } }
   variants?: Record<string, { disabled?: boolean } | undefined>
   headers?: Record<string, string>
@@ -139,11 +142,17 @@ export interface SignInResult {
   [field: string]: unknown
 }
 
+export interface Limit {
+  signal: AbortSignal
+}
+
 export interface Authorization {
   url?: string
   instructions?: string
   method?: "auto" | "code"
-  callback(code?: string): Awaitable<SignInResult | undefined>
+  /** The plugin has opened the page itself. */
+  opened?: boolean
+  callback(code: string | undefined, limit: Limit): Awaitable<SignInResult | undefined>
 }
 
 export interface SignInMethod {
@@ -151,16 +160,40 @@ export interface SignInMethod {
   label?: string
   placeholder?: string
   prompts?: Prompt[]
-  authorize?(inputs?: Inputs): Awaitable<Authorization | SignInResult | undefined>
+  keyless?: boolean
+  authorize?(inputs: Inputs | undefined, limit: Limit): Awaitable<Authorization | SignInResult | undefined>
   /** The host's own: a method that leads the whole dialogue, as pi's do. */
   converse?(dialogue: Dialogue): Promise<Auth>
+}
+
+export interface Switch {
+  key: string
+  default?: boolean
+  label?: string
+  description?: string
+  confirm?: string
+  labels?: unknown
+  descriptions?: unknown
+  confirms?: unknown
+}
+
+export interface SearchAPI {
+  name?: string
+  keysURL?: string
+  keyOptional?: boolean
+  url?: unknown
+  auth?: string | boolean
+  execute?(input: { query: string; count: number; key: string; url: string }, ctx: object): unknown
 }
 
 export interface AuthHook {
   provider: string
   methods?: SignInMethod[]
   loader?(getAuth: GetAuth, provider: ProviderInfo): Awaitable<LoaderResult | null | undefined>
-  usage?(getAuth: GetAuth, provider: ProviderInfo): unknown
+  usage?(getAuth: GetAuth, provider: ProviderInfo, limit: Limit): unknown
+  checkin?(getAuth: GetAuth, provider: ProviderInfo): unknown
+  options?: Switch[]
+  keepAlive?: boolean
   refresh?(auth: Auth, provider: ProviderInfo): Awaitable<Partial<Auth> | null | undefined>
   refreshLead?: number
   icon?: string
@@ -176,4 +209,5 @@ export interface Hooks {
   }
   "chat.headers"?(input: unknown, output: { headers: Record<string, string> }): unknown
   tool?: Record<string, unknown>
+  search?: Record<string, SearchAPI | undefined>
 }

@@ -4,8 +4,9 @@ import { type AccountCall, inScopeOf, readAuth } from "./accounts.ts"
 import { describe, SETUP_MS, signInOf, within } from "./errors.ts"
 import { count } from "./models.ts"
 import { providerFor } from "./providers.ts"
-import type { Methods } from "./rpc.ts"
+import type { Call, Methods } from "./rpc.ts"
 import { scopes } from "./scope.ts"
+import { blameUnlessUnreachable } from "./throws.ts"
 
 type Fields = Record<string, unknown>
 
@@ -14,12 +15,17 @@ const SIGN_IN_AGAIN = /\b(sign|log)[ -]?in again|\bre-?(authenticate|login)/i
 const MILLISECONDS_FROM = 1e11
 
 export const usageMethods: Methods = {
-  usage: (call: AccountCall) =>
+  usage: (call: AccountCall, { signal }: Call) =>
     inScopeOf(call, async () => {
       const provider = providerFor(call.provider)
       const info = await provider.info()
-      const read = () => provider.auth.usage?.(() => readAuth(call.account.key), info)
-      const usage = fields(await within(SETUP_MS, "the usage hook", read).catch((error) => ({ error: describe(error), signIn: signInOf(error) })))
+      const limit = { signal: AbortSignal.any([signal, AbortSignal.timeout(SETUP_MS)]) }
+      const read = () => provider.auth.usage?.(() => readAuth(call.account.key), info, limit)
+      const failed = (error: unknown): Fields => {
+        if (!signInOf(error)) blameUnlessUnreachable(provider.plugin, "usage", error)
+        return { error: describe(error), signIn: signInOf(error) }
+      }
+      const usage = fields(await within(SETUP_MS, "the usage hook", read).catch(failed))
       const error = usage.error ? describe(usage.error) : undefined
       const implied = !error ? "renewed" : SIGN_IN_AGAIN.test(error) ? "expired" : "kept"
       return { quota: { ...quotaOf(usage), error }, signIn: text(usage.signIn) || implied, revision: scopes.getStore()?.revision }
@@ -42,19 +48,25 @@ function quotaOf(usage: Fields): Fields {
 }
 
 function windowOf(window: Fields): Fields {
-  const [amount, limit, resetSecs] = [window.amount, window.limit, window.resetSecs].map(number)
-  const used = number(window.used) ?? (amount !== undefined && limit ? (100 * amount) / limit : undefined)
+  const amount = number(window.amount)
+  const limit = number(window.limit)
+  const resetSecs = number(window.resetSecs)
+  const balance = number(window.balance)
+  const stated = number(window.used) ?? (amount !== undefined && limit ? (100 * amount) / limit : undefined)
+  const used = balance !== undefined && balance <= 0 ? Math.max(100, stated ?? 0) : stated
   return {
     name: text(window.name),
     used,
     usedUnknown: used === undefined,
     resetsAt: time(window.resetsAt) ?? (resetSecs ? time(Date.now() + resetSecs * 1000) : undefined),
     span: count(window.span),
-    display: text(window.display),
+    display: text(window.display) ?? (balance === undefined ? undefined : `${balance} ${text(window.unit) ?? ""}`.trim()),
+    balance,
     amount,
     limit,
     unit: text(window.unit),
     pool: text(window.pool),
+    family: text(window.family),
     unlimited: Boolean(window.unlimited),
     model: text(window.model),
     models: texts(window.models),
@@ -74,7 +86,7 @@ function number(value: unknown): number | undefined {
   return Number.isFinite(parsed) ? parsed : undefined
 }
 
-function time(value: unknown): string | undefined {
+export function time(value: unknown): string | undefined {
   const epoch = number(value)
   const date = new Date(epoch === undefined ? (value as string) : epoch < MILLISECONDS_FROM ? epoch * 1000 : epoch)
   return date.getTime() > 0 && date.getUTCFullYear() < 10_000 ? date.toISOString() : undefined

@@ -74,6 +74,19 @@
       asked.set(lastId, { resolve, reject });
     });
 
+  /**
+   * @param {"copy" | "save"} what
+   * @param {BlobPart} png its bytes, or those in base64, which may be a data: URL
+   * @param {string} [name]
+   * @returns {Promise<any>}
+   */
+  const share = (what, png, name) =>
+    new Promise((resolve, reject) => {
+      const bytes = typeof png === "string" ? Uint8Array.from(atob(png.replace(/^data:[^,]*,/, "")), (char) => char.charCodeAt(0)) : png;
+      port.postMessage({ type: "image", id: ++lastId, what, png: new Blob([bytes]), name });
+      asked.set(lastId, { resolve, reject });
+    });
+
   /** @type {(theme: Theme) => void} */
   let becomeReady;
 
@@ -84,6 +97,17 @@
     theme: { dark: false, lang: "en", tokens: {} },
     /** @type {{provider?: Row}} */
     context: {},
+    // The frame's name carries it, so that a launcher need not wait for the window.
+    service: window.name,
+    image: {
+      /** @param {BlobPart} png */
+      copy: (png) => share("copy", png),
+      /**
+       * @param {BlobPart} png
+       * @param {string} [name]
+       */
+      save: (png, name) => share("save", png, name),
+    },
     get visible() {
       return !document.hidden;
     },

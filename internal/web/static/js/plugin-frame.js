@@ -2,14 +2,16 @@
 // frame and answers it. Whatever comes from the frame is a stranger's input.
 
 import { make } from "./dom.js";
+import { shareImage } from "./plugin-image.js";
 import { send } from "./server.js";
 
 /**
- * @typedef {{url: string, bridge: string, permissions: string[], panel: boolean, context: object}} Setup
+ * @typedef {{url: string, bridge: string, permissions: string[], panel: boolean, context: object, service?: string, keepAlive?: boolean}} Setup
  * @typedef {{result?: unknown, error?: string, status?: number}} Answer
  */
 
 const greetingPatience = 10_000;
+const hiddenLife = 10 * 60_000;
 const tallestPanel = 2400;
 const colours = ["bg", "fg", "accent", "card", "fg-2", "muted", "faint", "line", "accent-soft", "accent-fg", "green", "red", "amber"];
 const systemDark = matchMedia("(prefers-color-scheme: dark)");
@@ -54,6 +56,7 @@ async function answer({ bridge, permissions }, what, body) {
  */
 function start(host, setup) {
   const frame = make("iframe", { sandbox: "allow-scripts", referrerpolicy: "no-referrer", title: host.dataset.title ?? "", src: setup.url });
+  if (setup.service) frame.name = location.origin + setup.service;
   const ended = new AbortController();
   const { signal } = ended;
   /** @type {MessagePort | undefined} */
@@ -62,6 +65,8 @@ function start(host, setup) {
   /** @type {number | undefined} */
   let patience;
   let ungreeted = 0; // documents loaded, less greetings
+  /** @type {number | undefined} */
+  let hiddenEnd;
 
   function awaitGreeting() {
     clearTimeout(patience);
@@ -70,6 +75,7 @@ function start(host, setup) {
 
   function end() {
     ended.abort();
+    clearTimeout(hiddenEnd);
     clearTimeout(patience);
     port?.close();
     frame.remove();
@@ -89,6 +95,9 @@ function start(host, setup) {
       if (setup.panel) frame.style.height = `${Math.min(Math.max(Number(data.height) || 0, 0), tallestPanel)}px`;
       host.dataset.state = "ready";
     }
+    if (data?.type === "image" && target instanceof MessagePort) {
+      target.postMessage({ type: "answer", id: data.id, ...(await shareImage(data)) });
+    }
     if (data?.type === "ask" && target instanceof MessagePort) {
       target.postMessage({ type: "answer", id: data.id, ...(await answer(setup, data.what, String(data.body))) });
     }
@@ -100,6 +109,8 @@ function start(host, setup) {
    */
   function welcome({ source, data, ports }) {
     if (source !== frame.contentWindow || data !== "magpie:hello" || !ports[0]) return;
+    // Only the launcher gets the bridge. What follows it in the frame is the service's.
+    if (setup.service && port) return;
     ungreeted--;
     clearTimeout(patience);
     port?.close();
@@ -117,9 +128,26 @@ function start(host, setup) {
     if (now !== theme) port?.postMessage({ type: "theme", theme: JSON.parse((theme = now)) });
   }
 
+  function noteLoad() {
+    ungreeted++;
+    // A link may lead the frame to a missing file, or to a site that the window's policy blocks.
+    if (ungreeted > 0 && !setup.service) awaitGreeting();
+    if (setup.service && port) host.dataset.state = "ready";
+  }
+
+  // A page that nobody looks at gives its memory and connections back.
+  function followVisibility() {
+    clearTimeout(hiddenEnd);
+    if (!document.hidden) return;
+    hiddenEnd = setTimeout(() => {
+      end();
+      document.addEventListener("visibilitychange", () => host.isConnected && start(host, setup), { once: true });
+    }, hiddenLife);
+  }
+
   awaitGreeting();
-  // A link may lead the frame to a missing file, or to a site that the window's policy blocks.
-  frame.addEventListener("load", () => ++ungreeted > 0 && awaitGreeting(), { signal });
+  frame.addEventListener("load", noteLoad, { signal });
+  if (!setup.panel && !setup.keepAlive) document.addEventListener("visibilitychange", followVisibility, { signal });
   addEventListener("message", welcome, { signal });
   systemDark.addEventListener("change", followWindow, { signal });
   document.addEventListener("magpie:refreshed", followWindow, { signal });

@@ -1,0 +1,83 @@
+package host_test
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"magpie/internal/plugin/upkeep"
+	"magpie/internal/provider"
+)
+
+func TestOnlyThePluginHearsOfTheAgentsWork(t *testing.T) {
+	r := newRig(t)
+	r.signIn(oneKey)
+	r.addProvider(`loader: () => ({ fetch: (url, init) => fetch(url, { ...init, headers: { ...init.headers,
+    heard: ["work-dir", "work-git", "session", "subagent"].map((name) => decodeURIComponent(init.headers["x-magpie-" + name])).join(" ").replace("é", "e") } }) })`)
+	repository := t.TempDir()
+	r.write(filepath.Join(repository, ".git"), "gitdir: elsewhere")
+	p := r.provider()
+	req := request(t.Context(), p.Models[0], "/chat/completions", "{}")
+	call := provider.CallFrom(req.Context())
+	call.Folder = filepath.Join(repository, "café")
+	call.Subagent = "helper"
+	sent := r.echo(p.Accounts[0].Transport, req).Headers
+	same(t, sent["heard"], filepath.Join(repository, "cafe")+" yes session-1 helper")
+	for name := range sent {
+		if strings.HasPrefix(name, "x-magpie") {
+			t.Errorf("the vendor got %s", name)
+		}
+	}
+}
+
+func TestA401AboutTheModelLeavesTheSignInAlone(t *testing.T) {
+	r := newRig(t)
+	r.signIn(oneKey)
+	r.addProvider(`loader: () => ({ fetch: (url) => Response.json({ error: { message: decodeURI(url.split("/").pop()) } }, { status: 401 }) })`)
+	p := r.provider()
+	r.text(p, 0, "/The model m is not available")
+	same(t, r.expired(), false)
+	r.text(p, 0, "/The model is not available: your token has expired")
+	same(t, r.expired(), true)
+}
+
+func TestAnIdleSignInIsRenewedAndFailuresBackOff(t *testing.T) {
+	r := newRig(t)
+	r.SetRetry(0)
+	r.signIn(token(time.Minute))
+	r.addProvider(`refresh() { if (++count < 3) throw new Error("down"); return { access: "access-" + count, expires: Date.now() + 1e7 } }`)
+	listed := r.list().Providers // whose look at the models is the first failure
+	var renewer upkeep.Renewer
+	start := time.Now()
+	for _, look := range []struct {
+		after time.Duration
+		want  string
+	}{{0, "access-0"}, {time.Second, "access-0"}, {time.Minute, "access-3"}} {
+		if err := renewer.Renew(t.Context(), r.Host, listed, start.Add(look.after)); err != nil {
+			t.Fatal(err)
+		}
+		same(t, r.saved()["p"]["access"], look.want)
+	}
+}
+
+func TestHTTP2FollowsTheAccountsProxy(t *testing.T) {
+	r := newRig(t)
+	vendor := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) { _, _ = io.WriteString(w, req.Proto) }))
+	vendor.EnableHTTP2 = true
+	vendor.StartTLS()
+	t.Cleanup(vendor.Close)
+	proxy := socksProxy(t, vendor.Listener.Addr().String())
+	r.config.Proxy = func(_, account, _ string) string { return map[string]string{"p": proxy}[account] }
+	r.config.ProxiesDiffer = true
+	r.signIn(oneKey)
+	r.addProvider(`loader: () => ({ async fetch() {
+    const { connect } = await import("node:http2")
+    return new Promise((done, fail) => connect("https://vendor.test", { rejectUnauthorized: false }).on("error", fail)
+      .request({ ":path": "/" }).on("error", fail).on("data", (bytes) => done(new Response(bytes))).end())
+  } })`)
+	same(t, r.text(r.provider(), 0, "/"), "HTTP/2.0")
+}
