@@ -18,7 +18,7 @@ func TestAPluginsChoicesAndToolsInTheWindow(t *testing.T) {
     options: [{ key: "beta", label: "Beta", labels: { ja: "ベータ" }, confirm: "Sure?" }],
     checkin: () => ({ outcome: "captcha" }),
   },
-  tool: { shout: { args: {}, execute: ({ word }) => word.toUpperCase() } },
+  tool: { shout: { args: { type: "object" }, execute: ({ word }) => word.toUpperCase() } },
 })`}.Write(t, "jay")
 	s.WriteConfig("plugin-auth.json", `{"jay": {"type": "api", "key": "made-up-key"}}`)
 	s.do("/plugins/add", "spec", folder)
@@ -42,4 +42,16 @@ func TestAPluginsChoicesAndToolsInTheWindow(t *testing.T) {
 	s.do("/library/plugin-tools")
 	s.do("/plugins/reload")
 	apptest.WantReply(t, "afterwards", page(), 200, "!Give to my agents", "!threw")
+}
+
+func TestAPluginsInlineIconIsShown(t *testing.T) {
+	s := openSite(t, apptest.Start(t), New)
+	folder := plugintest.Files{
+		"package.json": `{"magpie": {"middleware": "gate.js", "icon": "data:image/svg+xml,<svg id=\"jay\"/>"}}`,
+		"gate.js":      `export function onRequest() {}`,
+	}.Write(t, "jay")
+	s.do("/plugins/add", "spec", folder)
+	if body := s.get(installedPath).body; !strings.Contains(body, `src="data:image/svg+xml,&lt;svg id=&#34;jay&#34;/&gt;"`) {
+		t.Errorf("the icon is missing from %s", body)
+	}
 }
