@@ -140,7 +140,7 @@ func TestBadAsyncHookCostsOnlyItself(t *testing.T) {
 		t.Errorf("the log:\n%s", log)
 	}
 	_, err := r.Plugins.SetOptions(t.Context(), "bad", `{"gatewayTimeoutMs": "long"}`)
-	r.expect(err, "from 100 to 10000")
+	r.expect(err, "from 100 to 30000")
 }
 
 func TestAsyncHookChangesALargeBody(t *testing.T) {

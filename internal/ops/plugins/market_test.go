@@ -81,7 +81,7 @@ func TestPluginSearch(t *testing.T) {
 	r.expect(specs, "list:provider:opencode-copilot-auth")
 	r.expect(problems, "404")
 
-	details, err := r.Plugins.Describe(t.Context(), "published", nil)
+	details, err := r.Plugins.Describe(t.Context(), "npm:published", nil)
 	r.Must(err)
 	r.expect([]any{details.Version, details.Readme, details.Installed}, "[1.0.0 # Read me <nil>]")
 }
