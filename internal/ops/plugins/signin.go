@@ -261,6 +261,11 @@ func (f *signInFlow) finish(p *Provider, key string, err error) {
 			if i := slices.IndexFunc(p.Accounts, func(account host.Account) bool { return account.ID == key }); i >= 0 {
 				state.Account = &p.Accounts[i]
 			}
+			// Listing its models was the first use of the account.
+			if state.Account.Expired {
+				state.Error = problem.Say("signIn.refusedAtOnce", "%s refused this sign-in at its first use; sign in again", p.Name)
+				state.Renews = key
+			}
 		}
 	})
 }
