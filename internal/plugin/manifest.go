@@ -112,12 +112,14 @@ type magpieFields struct {
 	Hooks          string         `json:"hooks"`
 	Agent          string         `json:"agent"`
 	Page           *pageFields    `json:"page"`
-	Panels         []Panel        `json:"panels"`
-	Actions        []Action       `json:"actions"`
+	Panels         []panelFields  `json:"panels"`
+	Actions        []actionFields `json:"actions"`
 	Permissions    []string       `json:"permissions"`
 
-	Unknown map[string]jsontext.Value `json:",embed"`
+	Unknown unknownFields `json:",embed"`
 }
+
+type unknownFields = map[string]jsontext.Value
 
 // ReadManifest reads a package from any files, such as a remote repository's.
 func ReadManifest(files fs.FS) (Manifest, error) {
@@ -150,6 +152,10 @@ func (m *Manifest) readPackage(files fs.FS) error {
 	m.Agent, agentErr = declaredFile(files, "magpie.agent", pkg.Magpie.Agent)
 	if err := cmp.Or(middlewareErr, hooksErr, agentErr, m.readWindow(files, &pkg.Magpie)); err != nil {
 		return err
+	}
+	// Both fields name the one module that runs in the gateway.
+	if second := pkg.Magpie.Gateway; second != "" && cleanPath(second) != m.Middleware {
+		m.Unserved = append(m.Unserved, "magpie.gateway")
 	}
 	m.Pi = pkg.isPi()
 	if m.Pi {
@@ -205,7 +211,7 @@ func isFile(files fs.FS, name string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-func (m *Manifest) noteUnserved(prefix string, fields map[string]jsontext.Value) {
+func (m *Manifest) noteUnserved(prefix string, fields unknownFields) {
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		m.Unserved = append(m.Unserved, prefix+name)
 	}

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"magpie/internal/problem"
 )
@@ -40,7 +40,23 @@ type Page struct {
 
 type pageFields struct {
 	Page
-	Unknown map[string]jsontext.Value `json:",embed"`
+	Service *serviceFields `json:"service"`
+	Unknown unknownFields  `json:",embed"`
+}
+
+type serviceFields struct {
+	Service
+	Unknown unknownFields `json:",embed"`
+}
+
+type panelFields struct {
+	Panel
+	Unknown unknownFields `json:",embed"`
+}
+
+type actionFields struct {
+	Action
+	Unknown unknownFields `json:",embed"`
 }
 
 // Service is a server that the plugin's own code runs for its page.
@@ -78,6 +94,21 @@ type Action struct {
 	Label
 	ID   string `json:"id"`
 	Menu string `json:"menu"`
+}
+
+// BrowserFolders lists the folders of its page and panels that hold none of its declared modules.
+func (m *Manifest) BrowserFolders() (folders []string) {
+	if m.Page != nil {
+		folders = append(folders, path.Dir(m.Page.File))
+	}
+	for _, panel := range m.Panels {
+		folders = append(folders, path.Dir(panel.File))
+	}
+	modules := append(slices.Clone(m.Server), m.Hooks, m.Middleware, m.Agent)
+	return slices.DeleteFunc(folders, func(folder string) bool {
+		isInside := func(module string) bool { return strings.HasPrefix(module, folder+"/") }
+		return folder == "." || slices.ContainsFunc(modules, isInside)
+	})
 }
 
 // The reads that a page may ask for.
@@ -126,6 +157,10 @@ func (m *Manifest) readPage(files fs.FS, fields *pageFields) (err error) {
 	}
 	m.noteUnserved("magpie.page.", fields.Unknown)
 	page := &fields.Page
+	if service := fields.Service; service != nil {
+		m.noteUnserved("magpie.page.service.", service.Unknown)
+		page.Service = &service.Service
+	}
 	if page.File == "" {
 		return problem.New("plugin.needsFile", "package.json: %s needs a file", "magpie.page")
 	}
@@ -147,7 +182,7 @@ func (m *Manifest) readPage(files fs.FS, fields *pageFields) (err error) {
 	return nil
 }
 
-func (m *Manifest) readPanels(files fs.FS, panels []Panel) (err error) {
+func (m *Manifest) readPanels(files fs.FS, panels []panelFields) (err error) {
 	for i, panel := range panels {
 		field := fmt.Sprintf("magpie.panels[%d]", i)
 		if len(m.Panels) == maxPanels {
@@ -164,12 +199,13 @@ func (m *Manifest) readPanels(files fs.FS, panels []Panel) (err error) {
 			return err
 		}
 		panel.Title = cmp.Or(panel.Title, m.Package, "Plugin")
-		m.Panels = append(m.Panels, panel)
+		m.noteUnserved(field+".", panel.Unknown)
+		m.Panels = append(m.Panels, panel.Panel)
 	}
 	return nil
 }
 
-func (m *Manifest) readActions(actions []Action) {
+func (m *Manifest) readActions(actions []actionFields) {
 	if len(actions) > 0 && m.Page == nil {
 		m.warn(problem.Say("manifest.actionsWithoutPage", "magpie.actions is ignored: menu items open the plugin's page, so declare magpie.page"))
 		return
@@ -189,7 +225,8 @@ func (m *Manifest) readActions(actions []Action) {
 				action.Titles = m.Page.Titles
 			}
 			action.Title = cmp.Or(action.Title, m.Page.Title)
-			m.Actions = append(m.Actions, action)
+			m.noteUnserved(field+".", action.Unknown)
+			m.Actions = append(m.Actions, action.Action)
 		}
 	}
 }

@@ -176,6 +176,13 @@ func (info *Info) fail(reason problem.Message) {
 	}
 }
 
+// addUnserved names each export with its file, since a module of another kind may have that hook.
+func (info *Info) addUnserved(file string, exports []string) {
+	for _, name := range exports {
+		info.Unserved = append(info.Unserved, file+": "+name)
+	}
+}
+
 // addRunFacts takes the gateway's throws and, for other hooks, this process's own.
 func (info *Info) addRunFacts(gateway running, own map[string][]host.Throw) {
 	spec := info.installed.Spec
@@ -241,7 +248,7 @@ func (s *Service) addHostFacts(ctx context.Context, snapshot *node.Snapshot, lis
 		}
 		if status, ok := async[spec]; ok {
 			info.Hooks = &status
-			info.Unserved = append(info.Unserved, status.Unserved...)
+			info.addUnserved(info.installed.Hooks, status.Unserved)
 			info.fail(problem.Verbatim(status.Error))
 		}
 	}
@@ -280,7 +287,7 @@ func (s *Service) addScriptFacts(ctx context.Context, snapshot *node.Snapshot, l
 		p := info.installed
 		if status, ok := scripts[p.Spec]; ok && (p.Middleware != "" || len(status.Hooks) > 0) {
 			info.Middleware = &status
-			info.Unserved = append(info.Unserved, status.Unserved...)
+			info.addUnserved(p.Middleware, status.Unserved)
 			info.fail(problem.Verbatim(status.Error))
 		}
 		if failure := roster.Failed[p.Spec]; failure != nil {

@@ -45,7 +45,7 @@ type declaration struct {
 	UA      []string        `json:"ua"`
 	Icon    string          `json:"icon"`
 	Notice  string          `json:"notice"`
-	Library agent.Library   `json:"library"`
+	Library places          `json:"library"`
 
 	Aliases []string   `json:"aliases"`
 	Base    string     `json:"base"`  // a second file, which is only read
@@ -54,6 +54,12 @@ type declaration struct {
 	Launch  *launching `json:"launch"`
 	Effort  any        `json:"effort"` // every agent has that field
 
+	Unknown map[string]jsontext.Value `json:",embed"`
+}
+
+// places are where the agent takes the Library's items from.
+type places struct {
+	agent.Library
 	Unknown map[string]jsontext.Value `json:",embed"`
 }
 
@@ -99,6 +105,11 @@ func Load(p *plugin.Installed) (*Agent, error) {
 	}
 	a := &Agent{declared.descriptor(p), module, &declared}
 	a.Connect = a.connect
+	for _, name := range module.Functions() {
+		if name == "disconnect" || script.NamedLikeHook(name) {
+			a.Unserved = append(a.Unserved, p.Agent+": "+name)
+		}
+	}
 	if module.Has("own") {
 		a.OwnModels = a.ownModels
 	}
@@ -143,7 +154,7 @@ func (d *declaration) check(module *script.Module) error {
 func (d *declaration) descriptor(p *plugin.Installed) *agent.Descriptor {
 	described := &agent.Descriptor{
 		ID: d.ID, Name: cmp.Or(d.Name, d.ID), Icon: cmp.Or(d.Icon, p.Icon), Plugin: p.Short, Notice: problem.Verbatim(d.Notice),
-		Bin: d.Bin, Dir: d.Dir, Config: d.Config, Format: d.Format, Prefix: d.Prefix, Library: d.Library,
+		Bin: d.Bin, Dir: d.Dir, Config: d.Config, Format: d.Format, Prefix: d.Prefix, Library: d.Library.Library,
 		Aliases: d.Aliases, Unserved: d.unserved(),
 	}
 	if d.Model != "" {
@@ -166,6 +177,7 @@ func (d *declaration) unserved() (names []string) {
 		}
 	}
 	note("agent.", d.Unknown)
+	note("agent.library.", d.Library.Unknown)
 	if d.Startup != nil {
 		note("agent.startup.", d.Startup.Unknown)
 	}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -98,11 +99,16 @@ func sourceOf(p *plugin.Installed) source {
 }
 
 // Edition stamps the code of a plugin that is loaded where it is. Files that
-// it may write itself, such as logs, do not count.
+// it may write itself, such as logs and its page's data, do not count.
 func Edition(root string) string {
 	const mostEntries = 2000
 	if real, err := filepath.EvalSymlinks(root); err == nil {
 		root = real
+	}
+	manifest, _ := plugin.ReadManifest(os.DirFS(root)) // a single file has none
+	var forBrowser []string
+	for _, folder := range manifest.BrowserFolders() {
+		forBrowser = append(forBrowser, filepath.Join(root, filepath.FromSlash(folder)))
 	}
 	var files []string
 	seen := 0
@@ -111,6 +117,8 @@ func Edition(root string) string {
 		case err != nil || seen > mostEntries:
 			return fs.SkipAll
 		case entry.IsDir() && path != root && (entry.Name() == "node_modules" || strings.HasPrefix(entry.Name(), ".")):
+			return fs.SkipDir
+		case slices.Contains(forBrowser, path):
 			return fs.SkipDir
 		}
 		if plugin.IsScript(entry.Name()) {

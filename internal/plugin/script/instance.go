@@ -3,6 +3,7 @@ package script
 import (
 	"errors"
 	"path"
+	"slices"
 
 	"magpie/internal/plugin/js"
 )
@@ -85,4 +86,20 @@ func (in *instance) kindOf(value js.Value) string {
 		return "a function"
 	}
 	return "another kind of value"
+}
+
+// functions names those that are exported, or are members of the default export.
+func (in *instance) functions() (names []string) {
+	for _, holder := range []js.Value{in.exports, in.Get(in.exports, "default")} {
+		if !holder.IsObject() {
+			continue
+		}
+		for name, value := range in.Members(holder) {
+			if in.IsFunction(value) {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }

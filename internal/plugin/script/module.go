@@ -43,6 +43,15 @@ func (m *Module) Has(name string) (found bool) {
 	return found
 }
 
+// Functions names the functions that the module exports.
+func (m *Module) Functions() (names []string) {
+	_ = m.use(func(in *instance) error { // those that cannot be read are not there
+		names = in.functions()
+		return nil
+	})
+	return names
+}
+
 // Value returns an export as JSON, or nil if there is none.
 func (m *Module) Value(name string) (output []byte, err error) {
 	err = m.use(func(in *instance) (err error) {

@@ -9,8 +9,6 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
-
-	"magpie/internal/plugin/js"
 )
 
 // A hook is one of the functions that the gateway calls.
@@ -113,19 +111,14 @@ func readSetting(w *worker, name string, into any) error {
 }
 
 // strayHooks lists the functions that are exported under a name like a hook's, and that nothing calls.
-func (w *worker) strayHooks() (names []string) {
-	for _, holder := range []js.Value{w.exports, w.Get(w.exports, "default")} {
-		if !holder.IsObject() {
-			continue
-		}
-		for name, value := range w.Members(holder) {
-			event, _ := strings.CutPrefix(name, "on")
-			likeHook := event != name && event != "" && event[0] >= 'A' && event[0] <= 'Z'
-			if likeHook && w.IsFunction(value) && name != "onOptions" && !slices.Contains(hookNames[:], name) {
-				names = append(names, name)
-			}
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
+func (w *worker) strayHooks() []string {
+	return slices.DeleteFunc(w.functions(), func(name string) bool {
+		return !NamedLikeHook(name) || name == "onOptions" || slices.Contains(hookNames[:], name)
+	})
+}
+
+// NamedLikeHook reports whether a name is "on" and then a capital letter, as onRequest is.
+func NamedLikeHook(name string) bool {
+	event, found := strings.CutPrefix(name, "on")
+	return found && event != "" && event[0] >= 'A' && event[0] <= 'Z'
 }

@@ -49,6 +49,7 @@ type PluginFunction = (input: object, options: unknown) => unknown
 
 const HOOK_NAME = /^(config|auth|provider|tool|search|event|dispose|\w+(\.\w+)+)$/
 const AUTH_MEMBERS = ["provider", "methods", "loader", "usage", "refresh", "refreshLead", "keepAlive", "checkin", "options", "icon", "maxConcurrency"]
+const PROVIDER_MEMBERS = ["id", "models"]
 
 /** Every plugin, in run order. Complete before any other method is called. */
 export const plugins: Plugin[] = []
@@ -128,12 +129,13 @@ async function loadServer(plugin: Plugin, input: object): Promise<void> {
   for (const failure of failures) log(`${plugin.name}: skipped the export ${failure}`)
 }
 
-// The hooks, and the members of auth that mean nothing here. magpie names those that it does not serve.
+// The hooks, and the members of auth and provider that mean nothing here. magpie names those that it does not serve.
 function namesIn(hooks: Hooks): string[] {
   const strays = membersOf(hooks.auth ?? {}).filter((name) => !AUTH_MEMBERS.includes(name))
   const options = hooks.auth?.options
   if (options && switchesOf(hooks.auth).length !== options.length) strays.push("options with a key that is repeated, not valid or past the 16th")
-  return [...membersOf(hooks), ...strays.map((name) => `auth.${name}`)]
+  const ofProvider = membersOf(hooks.provider ?? {}).filter((name) => !PROVIDER_MEMBERS.includes(name))
+  return [...membersOf(hooks), ...strays.map((name) => `auth.${name}`), ...ofProvider.map((name) => `provider.${name}`)]
 }
 
 function membersOf(object: object): string[] {
