@@ -69,9 +69,10 @@ func tryPlugin(ctx context.Context, c *CLI, d *demo.Dev) error {
 	if err != nil {
 		return err
 	}
-	failed := false
+	failed, sent := false, false
 	if list.Plugins[0].Error.IsZero() {
 		err = d.Try(ctx, list, func(trial demo.Trial) {
+			sent = true
 			if trial.Err != nil {
 				failed = true
 				c.printf("%s %s %s: %s\n", c.paint(red, "✗"), trial.API, trial.Model, strings.TrimSpace(trial.Err.Error()))
@@ -89,6 +90,9 @@ func tryPlugin(ctx context.Context, c *CLI, d *demo.Dev) error {
 	printPlugins(c, list)
 	if failed || list.Plugins[0].HasFailed() {
 		return errors.New("the plugin failed; see above")
+	}
+	if !sent {
+		c.notef("It loads. No request was sent, since it has no part in a conversation.\n")
 	}
 	return nil
 }

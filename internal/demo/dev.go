@@ -104,6 +104,7 @@ func (d *Dev) Try(ctx context.Context, list *plugins.List, yield func(Trial)) er
 	info := list.Plugins[0]
 	if info.Middleware != nil || info.Hooks != nil {
 		for _, c := range callers {
+			c.body = turns[c.api]
 			send(c, providerID+"/"+c.model)
 		}
 		send(streamingCaller, providerID+"/"+streamingCaller.model)

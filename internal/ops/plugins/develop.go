@@ -106,11 +106,27 @@ func (s *Service) findTool(ctx context.Context, name string) (*tools.Tool, error
 	}
 	switch {
 	case len(found) == 0:
-		return nil, problem.NotFound("plugin.noTool", "no plugin that is on has the tool %q; `magpie plugin` lists them", name)
+		return nil, s.missingTool(ctx, name)
 	case len(found) > 1:
 		return nil, problem.New("plugin.ambiguous", "%q could be %s: give the one you mean in full", name, found[0].Name+" or "+found[1].Name)
 	case found[0].Error != "":
 		return nil, problem.New("plugin.toolLeftOut", "the tool %s is left out: %s", name, found[0].Error)
 	}
 	return &found[0], nil
+}
+
+// missingTool adds why any plugin that could have the tool does not load.
+func (s *Service) missingTool(ctx context.Context, name string) error {
+	missing := problem.NotFound("plugin.noTool", "no plugin that is on has the tool %q; `magpie plugin` lists them", name)
+	list, err := s.Known(ctx)
+	if err != nil {
+		return errors.Join(missing, err)
+	}
+	reasons := []error{missing}
+	for _, p := range list.Plugins {
+		if !p.Off && !p.Error.IsZero() {
+			reasons = append(reasons, problem.New("plugin.namedDoesNotLoad", "%s does not load: %s", p.Name, p.Error))
+		}
+	}
+	return errors.Join(reasons...)
 }

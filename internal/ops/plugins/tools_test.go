@@ -65,8 +65,8 @@ func TestPluginToolsOverMCP(t *testing.T) {
 	r.expect(client.names(), "[my-kit_add my-kit_who my-kit_fail my-kit_wait my-kit_long my-kit_add_2 tools_now]")
 
 	r.expect(client.call("my-kit_add", map[string]any{"a": 2}), `error=false {"sum":3}`)
-	r.expect(client.call("my-kit_add", map[string]any{"a": "two"}), "error=true invalid arguments: validating root: validating /properties/a")
-	r.expect(client.call("my-kit_add", nil), `["a"]`)
+	r.expect(client.call("my-kit_add", map[string]any{"a": "two"}), "error=true invalid arguments: a: type: two has")
+	r.expect(client.call("my-kit_add", nil), `invalid arguments: required: missing properties: ["a"]`)
 	r.expect(client.call("my-kit_add_2", nil), "error=false the second")
 	r.expect(strings.Count(client.call("my-kit_long", nil), "x"), "3000000")
 	r.expect(client.call("my-kit_fail", nil), "error=true it broke")

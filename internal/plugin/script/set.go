@@ -94,9 +94,14 @@ func (e *entry) load(config Config) {
 func (s *Set) LogFailures(before *Set) {
 	known := before.Status()
 	for _, e := range s.entries {
-		if e.err != nil && e.tried != nil && e.err.Error() != known[e.key].Error {
-			slog.Warn("plugin: a module failed to load", "plugin", e.tried.Name, "error", e.err, "lastGoodVersionRuns", e.running != nil)
+		if e.err == nil || e.tried == nil || e.err.Error() == known[e.key].Error {
+			continue
 		}
+		message := "plugin: a module failed to load"
+		if e.running != nil {
+			message += ", so its last good version goes on"
+		}
+		slog.Warn(message, "plugin", e.tried.Name, "error", e.err)
 	}
 }
 

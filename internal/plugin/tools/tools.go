@@ -127,6 +127,26 @@ func (t *Tool) Run(ctx context.Context, h *host.Host, arguments []byte) (string,
 	return t.run(ctx, h, callLimit, arguments, "")
 }
 
+var schemaSteps = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:validating (\S+): )+`) })
+
+// plainly replaces the validator's steps through the schema with the name of the argument that they end at.
+func plainly(invalid error) string {
+	steps := schemaSteps().FindStringSubmatch(invalid.Error())
+	if steps == nil {
+		return invalid.Error()
+	}
+	reason := strings.TrimPrefix(invalid.Error(), steps[0])
+	if steps[1] == "root" {
+		return reason
+	}
+	// Past a reference, the last step does not hold the argument's name.
+	path, isDirect := strings.CutPrefix(steps[1], "/properties/")
+	if !isDirect {
+		return invalid.Error()
+	}
+	return strings.ReplaceAll(path, "/properties/", ".") + ": " + reason
+}
+
 // run checks the arguments and calls the tool. Its error is for the model to read.
 func (t *Tool) run(ctx context.Context, h *host.Host, limit time.Duration, arguments []byte, agent string) (text string, err error) {
 	args := map[string]any{}
@@ -135,7 +155,7 @@ func (t *Tool) run(ctx context.Context, h *host.Host, limit time.Duration, argum
 	}
 	if t.check != nil {
 		if err := errors.Join(t.check.ApplyDefaults(&args), t.check.Validate(args)); err != nil {
-			return "", fmt.Errorf("invalid arguments: %w", err)
+			return "", errors.New("invalid arguments: " + plainly(err))
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
