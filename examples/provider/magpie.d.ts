@@ -90,7 +90,7 @@ export interface SearchAPI {
   auth?: boolean | string
   execute(
     input: { query: string; count: number; key: string; url: string },
-    ctx: { abort: AbortSignal; getAuth: GetAuth },
+    ctx: { abort: AbortSignal; options: Record<string, any>; getAuth: GetAuth },
   ): Awaitable<{ title: string; url: string; text?: string; age?: string }[]>
 }
 

@@ -21,7 +21,7 @@ import (
 
 // Kinds lists what New can write. Each is a folder of the examples.
 func Kinds() []string {
-	return []string{"provider", "pi", "middleware", "routing", "hooks", "tools", "agent", "page"}
+	return []string{"provider", "pi", "middleware", "routing", "hooks", "tools", "search", "agent", "page"}
 }
 
 // Canonical returns the name in Kinds of a kind that has two.
