@@ -72,6 +72,33 @@ func TestAPagesServiceIsUntrustedContent(t *testing.T) {
 	wantParts(t, h.magpie("plugin"), "Served")
 }
 
+func TestAPageHasItsBridgeAgainAfterItsService(t *testing.T) {
+	t.Parallel()
+	h := newHome(t)
+	_, port, _ := strings.Cut(freeAddr(), ":")
+	h.write("served/package.json", `{"name": "served", "main": "index.js", "magpie": {"page": {"file": "ui/index.html", "service": {"port": `+port+`, "option": "port"}}}}`)
+	h.write("served/index.js", `export default (_, { port }) => {
+  const page = '<script>location.replace("../../settings.html?from=service")</script>'
+  Bun.serve({ hostname: "127.0.0.1", port, fetch: () => new Response(page, { headers: { "content-type": "text/html" } }) })
+  return {}
+}`)
+	h.write("served/ui/index.html", `<!doctype html><script src="_magpie/bridge.js"></script><script src="launch.js"></script>`)
+	h.write("served/ui/launch.js", `magpie.options.set({ word: "kept" }).then(() => location.replace(magpie.service))`)
+	h.write("served/ui/settings.html", `<!doctype html><script src="_magpie/bridge.js"></script><script src="settings.js"></script>`)
+	h.write("served/ui/settings.js", `magpie.options.get().then(({ word }) => setInterval(() => parent.postMessage({ report: word + location.search }, "*"), 100))`)
+	h.serve()
+	h.magpie("plugin", "add", h.path("served"))
+	b := h.openWindow()
+	b.tolerate("_magpie/base.css")
+	b.visit("/pages/served")
+	b.js(nil, `addEventListener("message", ({data}) => data.report && (window.report = data.report))`)
+	var report string
+	b.await(&report, `window.report`)
+	if want := "kept?from=service"; report != want {
+		t.Errorf("got %s, want %s", report, want)
+	}
+}
+
 func TestAPageSavesAPictureOnlyForItsUser(t *testing.T) {
 	t.Parallel()
 	h := newHome(t)

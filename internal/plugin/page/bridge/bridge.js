@@ -182,5 +182,6 @@
   document.addEventListener("visibilitychange", () => visibilityListeners.tell(magpie.visible));
 
   Object.assign(window, { magpie });
+  port.postMessage({ type: "at", address: location.href });
   parent.postMessage("magpie:hello", new URL(location.href).origin, [windowPort]);
 })();

@@ -50,12 +50,28 @@ async function answer({ bridge, permissions }, what, body) {
 }
 
 /**
+ * Tells whether an address is one of the page's own files, and so not its service's.
+ * @param {Setup} setup
+ * @param {string} address
+ */
+function isOwnFile(setup, address) {
+  const folder = new URL(".", new URL(setup.url, location.href)).href;
+  if (!URL.canParse(address)) return false;
+  const file = new URL(address);
+  if (!file.href.startsWith(folder)) return false;
+  const path = (file.origin + file.pathname).slice(folder.length);
+  // An escaped character could hide the service's name.
+  return /^[\w./-]+$/.test(path) && !path.includes("_magpie");
+}
+
+/**
  * Shows the frame until it fails or leaves the page.
  * @param {HTMLElement} host
  * @param {Setup} setup
+ * @param {string} [src]
  */
-function start(host, setup) {
-  const frame = make("iframe", { sandbox: "allow-scripts", referrerpolicy: "no-referrer", title: host.dataset.title ?? "", src: setup.url });
+function start(host, setup, src = setup.url) {
+  const frame = make("iframe", { sandbox: "allow-scripts", referrerpolicy: "no-referrer", title: host.dataset.title ?? "", src });
   if (setup.service) frame.name = location.origin + setup.service;
   const ended = new AbortController();
   const { signal } = ended;
@@ -104,13 +120,27 @@ function start(host, setup) {
   }
 
   /**
+   * A document may lie about where it is. So one that claims to be the page's own
+   * file gets no bridge, and that file is opened in a new frame.
+   * @param {MessageEvent} event
+   */
+  function reopen({ data }) {
+    if (signal.aborted || data?.type !== "at" || !isOwnFile(setup, String(data.address))) return;
+    end();
+    start(host, setup, String(data.address));
+  }
+
+  /**
    * Each document that the frame loads greets the window with a port of its own.
    * @param {MessageEvent} event
    */
   function welcome({ source, data, ports }) {
     if (source !== frame.contentWindow || data !== "magpie:hello" || !ports[0]) return;
-    // Only the launcher gets the bridge. What follows it in the frame is the service's.
-    if (setup.service && port) return;
+    // Only the first document gets the bridge. What follows it in the frame may be the service's.
+    if (setup.service && port) {
+      ports[0].onmessage = reopen;
+      return;
+    }
     ungreeted--;
     clearTimeout(patience);
     port?.close();
