@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"io"
 	"mime/multipart"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
 
+	"magpie/internal/access"
 	"magpie/internal/route"
 	"magpie/internal/wire/jsonx"
 )
@@ -92,9 +94,11 @@ func TestAFileThatBreaksOffDoesNotPassForWhole(t *testing.T) {
 		w.Header().Set("Content-Length", "100")
 		w.Write([]byte("half"))
 	})
-	server := httptest.NewUnstartedServer(r)
-	server.Listener = Listener(server.Listener)
-	server.Config.ConnContext = ConnContext
+	port, err := access.Listen("127.0.0.1:0", func(addr string) (net.Listener, error) { return net.Listen("tcp", addr) })
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := &httptest.Server{Listener: Listener(port), Config: &http.Server{Handler: r, ConnContext: ConnContext}}
 	server.Start()
 	defer server.Close()
 	req, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, server.URL+"/v1/audio/speech", strings.NewReader(`{"model":"chat/m","input":"Hi"}`))

@@ -61,6 +61,7 @@ func newRig(t testing.TB, handler http.HandlerFunc) *rig {
 			Accounts: []*provider.Account{{ID: "k", Transport: transport(func(r *http.Request) (*http.Response, error) {
 				r.URL.Scheme = "http"
 				r.URL.Host = "vendor"
+				r.URL.RawPath = "/v1" + r.URL.EscapedPath()
 				r.URL.Path = "/v1" + r.URL.Path
 				if api == wire.Anthropic {
 					r.Header.Set("Anthropic-Version", cmp.Or(r.Header.Get("Anthropic-Version"), "2023-06-01"))

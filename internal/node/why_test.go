@@ -19,7 +19,7 @@ func TestARowTellsWhatMiddlewareDid(t *testing.T) {
 	r.Must(err)
 	rows := r.Rows(ctx)
 	apptest.WantReply(t, "the request", r.Chat("mock/a"), 200)
-	want := []string{`a plugin changed the model to "mock/b"`, "onProvider of odd failed, and the request went on"}
+	want := []string{`a plugin changed the model to "mock/b"`, "onProvider of odd failed, and the request went on: odd.middleware.js:3:45 threw; `magpie plugin` shows what"}
 	if got := (<-rows).Why.Plugins; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
