@@ -68,7 +68,7 @@ func (f *form) eachPart(visit func(*multipart.Part) error) error {
 	parts := multipart.NewReader(bytes.NewReader(f.body), f.boundary)
 	for range maxParts + 1 {
 		part, err := parts.NextPart()
-		if err == io.EOF { //nolint:errorlint // a body that is cut short gives an error that wraps it
+		if err == io.EOF { // not errors.Is: a body that is cut short gives an error that wraps it
 			return nil
 		}
 		if err != nil {
