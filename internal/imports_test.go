@@ -27,14 +27,15 @@ var layers = [][]string{
 	{"plugin", "plugin/js"},
 
 	{"search", "search/searchtest"},
-	{"gateway", "health", "library", "metrics", "redact"},
-	{"inspect"},
+	{"gateway", "health", "library", "metrics", "redact", "traces"},
+	{"gateway/hops", "inspect"},
 	{"capture", "gateway/intercept", "gateway/modellist", "gateway/pricing", "media", "prompts"},
 	{"access", "agent", "ledger", "lessons", "route"},
 	{"allowance", "chatgpt", "ownlogin"},
 	{"provider"},
 	{"cloud"},
-	{"catalog", "confedit", "control"},
+	{"postgres/pgtest"},
+	{"catalog", "confedit", "control", "postgres"},
 	{"download", "store"},
 
 	{"wire/dialects", "wire/fit/advice"},

@@ -1,7 +1,6 @@
 package lessons
 
 import (
-	"os"
 	"slices"
 	"time"
 
@@ -43,7 +42,7 @@ func (f File) Update(edit Edit) error {
 }
 
 // Clear implements Store.
-func (f File) Clear() error { return os.Remove(f.Dir.Path(FileName)) }
+func (f File) Clear() error { return f.Dir.WriteBytes(FileName, nil) }
 
 // List returns the stored lessons that still hold.
 func List(s Store) ([]Lesson, error) {

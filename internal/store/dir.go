@@ -1,6 +1,7 @@
 // Package store keeps the documents of the config folder. A write is atomic,
 // private to the owner and locked across processes; a document that cannot be
-// read is an error and is never written over.
+// read is an error and is never written over. A folder that has joined a Team
+// keeps most of its documents there.
 package store
 
 import (
@@ -57,7 +58,10 @@ func xdgFolder(variable, fallback string) (string, error) {
 }
 
 // Dir is a config folder known to be ours.
-type Dir struct{ path, state string }
+type Dir struct {
+	path, state string
+	team        Team // nil unless the folder has joined one
+}
 
 type marker struct {
 	Program string `json:"program"`
@@ -81,7 +85,7 @@ func Open(path string) (*Dir, error) {
 	case err != nil:
 		return nil, err
 	case mark == nil && claimed == "":
-		return d, write(d.Path(markerName), nil, marker{"magpie", Version})
+		return d, d.mark()
 	case mark == nil:
 		return nil, fmt.Errorf("%s holds %s but no %s, so it may belong to another program and is left alone; set MAGPIE_HOME to use another folder", path, claimed, markerName)
 	case mark.Program != "magpie":
@@ -90,6 +94,14 @@ func Open(path string) (*Dir, error) {
 		return nil, fmt.Errorf("%s is in format %d and this magpie knows format %d; upgrade magpie, or set MAGPIE_HOME to use another folder", path, mark.Version, Version)
 	}
 	return d, nil
+}
+
+func (d *Dir) mark() error {
+	data, err := encode(marker{"magpie", Version})
+	if err != nil {
+		return err
+	}
+	return WriteFile(d.Path(markerName), data, 0o600)
 }
 
 func (d *Dir) firstClaimed() string {
@@ -112,14 +124,18 @@ var ErrLocked = errors.New("locked by another process")
 // Lock waits for the lock of that name, which excludes other processes and
 // other goroutines. The system releases it if the process dies.
 func (d *Dir) Lock(ctx context.Context, name string) (unlock func(), err error) {
+	return awaitLock(ctx, name, d.TryLock, lockPoll)
+}
+
+func awaitLock(ctx context.Context, name string, try func(name string) (func(), error), poll time.Duration) (unlock func(), err error) {
 	for {
-		if unlock, err = d.TryLock(name); !errors.Is(err, ErrLocked) {
+		if unlock, err = try(name); !errors.Is(err, ErrLocked) {
 			return unlock, err
 		}
 		select {
 		case <-ctx.Done():
 			return nil, fmt.Errorf("wait for the lock on %s: %w", name, ctx.Err())
-		case <-time.After(lockPoll):
+		case <-time.After(poll):
 		}
 	}
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"context"
+	"os"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -17,7 +18,10 @@ const lockWait = time.Minute
 // is a *ParseError.
 func Read[T any](d *Dir, name string) (T, error) {
 	var doc T
-	_, err := read(d.Path(name), &doc)
+	data, err := d.ReadBytes(name)
+	if err == nil {
+		err = Decode(d.Place(name), data, &doc)
+	}
 	return doc, err
 }
 
@@ -28,49 +32,70 @@ func Read[T any](d *Dir, name string) (T, error) {
 //
 //	Unknown jsontext.Value `json:",embed"`
 func Update[T any](d *Dir, name string, edit func(*T) error) error {
+	return d.EditBytes(name, func(old []byte) ([]byte, error) {
+		var doc T
+		if err := Decode(d.Place(name), old, &doc); err != nil {
+			return nil, err
+		}
+		before, err := encode(&doc)
+		if err != nil {
+			return nil, err
+		}
+		if err := edit(&doc); err != nil {
+			return nil, err
+		}
+		after, err := encode(&doc)
+		if err != nil || bytes.Equal(before, after) {
+			return old, err
+		}
+		return keepComments(bytes.TrimPrefix(old, []byte(byteOrderMark)), after), nil
+	})
+}
+
+// ReadBytes returns a document as it is stored, or nil if there is none. The
+// caller must not change the result.
+func (d *Dir) ReadBytes(name string) ([]byte, error) {
+	if d.Shares(name) {
+		return d.team.Document(name), nil
+	}
+	return readIfPresent(d.Path(name))
+}
+
+// EditBytes replaces a document with what edit makes of it, under the document's
+// lock. An empty result removes it.
+func (d *Dir) EditBytes(name string, edit func(old []byte) ([]byte, error)) error {
 	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
 	defer cancel()
+	// For a team's document too, so that one machine's editors wait here, and not
+	// each on a connection of its own.
 	unlock, err := d.Lock(ctx, name)
 	if err != nil {
 		return err
 	}
 	defer unlock()
+	if d.Shares(name) {
+		return d.team.Edit(ctx, name, edit)
+	}
 
-	var doc T
-	old, err := read(d.Path(name), &doc)
+	path := d.Path(name)
+	old, err := readIfPresent(path)
 	if err != nil {
 		return err
 	}
-	before, err := encode(&doc)
-	if err != nil {
+	fresh, err := edit(old)
+	if err != nil || bytes.Equal(old, fresh) {
 		return err
 	}
-	if err := edit(&doc); err != nil {
-		return err
+	RemoveLeftovers(path)
+	if len(fresh) == 0 {
+		return os.Remove(path)
 	}
-	if after, err := encode(&doc); err != nil || bytes.Equal(before, after) {
-		return err
-	}
-	RemoveLeftovers(d.Path(name))
-	return write(d.Path(name), old, &doc)
+	return WriteFile(path, fresh, 0o600)
 }
 
-// read decodes the file into doc and returns its text.
-func read(path string, doc any) ([]byte, error) {
-	data, err := readIfPresent(path)
-	if err != nil {
-		return nil, err
-	}
-	data = bytes.TrimPrefix(data, []byte(byteOrderMark))
-	return data, Decode(path, data, doc)
-}
-
-func write(path string, old []byte, doc any) error {
-	data, err := encode(doc)
-	if err != nil {
-		return err
-	}
-	return WriteFile(path, keepComments(old, data), 0o600)
+// WriteBytes replaces a document, whatever it holds. Empty data removes it.
+func (d *Dir) WriteBytes(name string, data []byte) error {
+	return d.EditBytes(name, func([]byte) ([]byte, error) { return data, nil })
 }
 
 func encode(doc any) ([]byte, error) {

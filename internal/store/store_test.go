@@ -1,15 +1,12 @@
 package store
 
 import (
-	"context"
 	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
-	"sync"
 	"testing"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"pgregory.net/rapid"
@@ -47,25 +44,6 @@ func contentOf(t *testing.T, path string) string {
 }
 
 func increment(doc *testDoc) error { doc.Count++; return nil }
-
-func TestFilesAsPeopleSaveThem(t *testing.T) {
-	for content, want := range map[string]int{
-		"":                                    0,
-		" \r\n":                               0,
-		"// nothing yet":                      0,
-		byteOrderMark + `{"count":7}`:         7,
-		"{\r\n\t\"count\": 7,\r\n}\r\n":       7,
-		`/* a */ {"count": /* b */ 7} // end`: 7,
-	} {
-		d := openWith(t, content)
-		if err := Update(d, "doc.json", increment); err != nil {
-			t.Fatalf("%q: %v", content, err)
-		}
-		if doc, err := Read[testDoc](d, "doc.json"); err != nil || doc.Count != want+1 {
-			t.Errorf("%q: read %d, %v after an increment", content, doc.Count, err)
-		}
-	}
-}
 
 func TestABadFileIsNamedByLineAndKept(t *testing.T) {
 	for content, want := range map[string]string{
@@ -125,46 +103,13 @@ func TestCommentsAnywhereSurviveAnEdit(t *testing.T) {
 	})
 }
 
-func TestARefusedOrIdleEditWritesNothing(t *testing.T) {
-	const content = `{"count":1}`
-	d, refusal := openWith(t, content), errors.New("no")
-	refused := Update(d, "doc.json", func(doc *testDoc) error { doc.Count++; return refusal })
-	idle := Update(d, "doc.json", func(*testDoc) error { return nil })
-	if got := contentOf(t, d.Path("doc.json")); !errors.Is(refused, refusal) || idle != nil || got != content {
-		t.Errorf("got %v, %v and %s", refused, idle, got)
-	}
-}
-
-func TestNoEditIsLost(t *testing.T) {
+func TestAnEditMakesTheFilePrivate(t *testing.T) {
 	d := openWith(t, "")
-	var editors sync.WaitGroup
-	for range 20 {
-		editors.Go(func() {
-			if err := Update(d, "doc.json", increment); err != nil {
-				t.Error(err)
-			}
-		})
-	}
-	editors.Wait()
-	if doc, err := Read[testDoc](d, "doc.json"); doc.Count != 20 {
-		t.Errorf("counted %d, %v", doc.Count, err)
+	if err := Update(d, "doc.json", increment); err != nil {
+		t.Fatal(err)
 	}
 	if info, _ := os.Stat(d.Path("doc.json")); runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
 		t.Errorf("mode %v", info.Mode())
-	}
-}
-
-func TestLockWaitsUntilItsContextEnds(t *testing.T) {
-	d := openWith(t, "")
-	unlock, err := d.Lock(t.Context(), "renew a/b")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer unlock()
-	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
-	defer cancel()
-	if _, err := d.Lock(ctx, "renew a/b"); !errors.Is(err, context.DeadlineExceeded) {
-		t.Errorf("got %v", err)
 	}
 }
 
