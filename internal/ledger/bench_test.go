@@ -1,12 +1,15 @@
 package ledger
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"testing"
 	"time"
+
+	"magpie/internal/postgres/pgtest"
 )
 
 // BenchmarkRecord is the whole cost of a row: making it, queueing it and
@@ -28,19 +31,25 @@ func BenchmarkRecord(b *testing.B) {
 	}
 }
 
-// BenchmarkMillion reads a million rows, spread over 30 days, 7 agents, 12
-// models and 2 keys. If LEDGER_BENCH names a file, they are kept there.
+// BenchmarkMillion reads a million rows in SQLite. If LEDGER_BENCH names a file,
+// they are kept there.
 func BenchmarkMillion(b *testing.B) {
-	const rows = 1_000_000
-	path := os.Getenv("LEDGER_BENCH")
-	if path == "" {
-		path = filepath.Join(b.TempDir(), "usage.db")
-	}
-	l, ctx := New(path, Options{}), b.Context()
+	l := New(cmp.Or(os.Getenv("LEDGER_BENCH"), filepath.Join(b.TempDir(), "usage.db")), Options{})
 	defer l.Close()
+	benchmarkReads(b, l, 1_000_000)
+}
+
+// BenchmarkTenMillionInTeam reads ten million rows in PostgreSQL.
+func BenchmarkTenMillionInTeam(b *testing.B) {
+	benchmarkReads(b, ledgerOn(b, pgtest.New(b)), 10_000_000)
+}
+
+// benchmarkReads spreads its rows over 30 days, 7 agents, 12 models and 2 keys.
+func benchmarkReads(b *testing.B, l *Ledger, rows int) {
+	ctx := b.Context()
 	month := Filter{Since: Midnight(time.Now(), -29)}
 	if summary, _ := l.Summary(ctx, Filter{}); summary.Calls == 0 {
-		random, step := rand.New(rand.NewPCG(1, 2)), time.Since(month.Since)/rows
+		random, step := rand.New(rand.NewPCG(1, 2)), time.Since(month.Since)/time.Duration(rows)
 		for i := range rows {
 			row := sampleRow(month.Since.Add(time.Duration(i) * step))
 			row.Agent, row.Model = fmt.Sprint("agent", random.IntN(7)), fmt.Sprint("model", random.IntN(12))
@@ -62,7 +71,7 @@ func BenchmarkMillion(b *testing.B) {
 		"timeline":     func() error { _, err := l.Timeline(ctx, month, ByModel); return err },
 		"sessions":     func() error { _, _, err := l.Sessions(ctx, Filter{Since: month.Since}, Page{0, 50}); return err },
 		"first page":   page(RequestFilter{}, 0),
-		"far page":     page(RequestFilter{}, 900_000),
+		"far page":     page(RequestFilter{}, rows*9/10),
 		"one lane":     page(RequestFilter{Filter: Filter{Agent: "agent1", Model: "model2"}}, 5000),
 		"no such page": page(RequestFilter{Failed: true}, 0),
 		"one session":  page(RequestFilter{Session: "session77"}, 0),

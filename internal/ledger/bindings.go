@@ -36,10 +36,11 @@ func (b *bindingsBacklog) due(changed func() []Binding, now bool) []Binding {
 
 func (b *batch) saveBindings(bindings []Binding) {
 	for _, binding := range bindings {
-		b.exec("INSERT OR REPLACE INTO bindings VALUES (?, ?, ?)", binding.Key, binding.At.UnixMilli(), binding.Data)
+		b.exec("INSERT INTO bindings VALUES (?, ?, ?) ON CONFLICT (key) DO UPDATE SET at = excluded.at, data = excluded.data",
+			binding.Key, binding.At.UnixMilli(), binding.Data)
 	}
 	if len(bindings) > 0 {
-		b.exec("DELETE FROM bindings WHERE key IN (SELECT key FROM bindings ORDER BY at DESC LIMIT -1 OFFSET ?)", bindingsKept)
+		b.exec("DELETE FROM bindings WHERE key IN (SELECT key FROM bindings ORDER BY at DESC LIMIT ? OFFSET ?)", noLimit, bindingsKept)
 	}
 }
 

@@ -28,7 +28,7 @@ func TestAKilledWriterLeavesAWholeLedger(t *testing.T) {
 	l, flushed := newLedger(t), 0
 	for round := range 5 {
 		writer := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
-		writer.Env = append(os.Environ(), "LEDGER_TO_WRITE="+l.path)
+		writer.Env = append(os.Environ(), "LEDGER_TO_WRITE="+pathOf(l))
 		out, err := writer.StdoutPipe()
 		must(t, err)
 		must(t, writer.Start())
@@ -47,7 +47,7 @@ func TestAKilledWriterLeavesAWholeLedger(t *testing.T) {
 	summed := calls(t, l)
 	var check string
 	var rows, inSession int64
-	must(t, l.db.QueryRowContext(t.Context(), "SELECT (SELECT * FROM pragma_integrity_check), count(*), (SELECT calls FROM sessions) FROM calls").
+	must(t, l.engine.(*file).db.QueryRowContext(t.Context(), "SELECT (SELECT * FROM pragma_integrity_check), count(*), (SELECT calls FROM sessions) FROM calls").
 		Scan(&check, &rows, &inSession))
 	if check != "ok" || rows < int64(flushed) || summed != rows || inSession != rows {
 		t.Errorf("%s: %d rows, %d flushed, %d summed, %d in the session", check, rows, flushed, summed, inSession)

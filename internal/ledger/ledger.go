@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"cmp"
-	"database/sql"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -11,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"magpie/internal/postgres"
 	"magpie/internal/problem"
 )
 
@@ -36,7 +36,7 @@ type Options struct {
 // Ledger is the usage database. It is safe for concurrent use, by several
 // processes too.
 type Ledger struct {
-	path    string
+	engine  engine
 	options Options
 
 	queue   atomic.Pointer[Row] // the newest row, linked to those before it
@@ -44,12 +44,11 @@ type Ledger struct {
 	dropped atomic.Int64
 	failing atomic.Bool // failure is set
 
-	openMu sync.Mutex
-	db     *sql.DB
-	closed bool
-
 	writeMu  sync.Mutex
 	backlog  []*Row
+	retried  int // how many of its rows were in a write that failed
+	spool    spool
+	closed   bool
 	writer   writer
 	failure  error
 	retry    *time.Timer // set while failure is
@@ -57,9 +56,14 @@ type Ledger struct {
 }
 
 // New returns the ledger at path. It touches nothing until it is used.
-func New(path string, options Options) *Ledger {
+func New(path string, options Options) *Ledger { return newOn(&file{path: path}, options) }
+
+// NewInTeam returns the one ledger of a team's replicas.
+func NewInTeam(db *postgres.DB, options Options) *Ledger { return newOn(server{db}, options) }
+
+func newOn(e engine, options Options) *Ledger {
 	options.Log = cmp.Or(options.Log, slog.Default())
-	return &Ledger{path: path, options: options}
+	return &Ledger{engine: e, options: options}
 }
 
 // Record queues a row, which must not change afterwards. It takes no lock and
@@ -92,6 +96,9 @@ func (l *Ledger) flushUnlessFailing() {
 	defer l.writeMu.Unlock()
 	if l.failure == nil {
 		l.flush(false)
+	} else if l.spool.path != "" {
+		l.collect()
+		l.spoolBacklog()
 	}
 }
 
@@ -137,15 +144,10 @@ func (l *Ledger) flush(everything bool) {
 		return
 	}
 
-	db, err := l.database()
-	if err == nil {
-		if err = l.writer.write(db, l.backlog, bindings); err != nil {
-			err = l.explain(err)
-		}
-	}
+	err := l.explain(l.writer.write(l.engine, l.backlog, l.retried, bindings))
 	switch {
 	case err != nil && l.failure == nil:
-		l.options.Log.Error("usage cannot be saved; requests go on, and their rows wait in memory", "error", err)
+		l.options.Log.Error("usage cannot be saved; requests go on, and their rows wait", "error", err)
 	case err == nil && l.failure != nil:
 		l.options.Log.Info("usage is being saved again", "lost", l.dropped.Load())
 	}
@@ -155,42 +157,41 @@ func (l *Ledger) flush(everything bool) {
 	l.failure = err
 	l.failing.Store(err != nil)
 	if err != nil {
-		if !l.isClosed() {
+		l.retried = len(l.backlog)
+		l.spoolBacklog()
+		if !l.closed {
 			l.retry = time.AfterFunc(retryDelay, func() { _ = l.Flush() })
 		}
 		return
 	}
 	l.waiting.Add(-int64(len(l.backlog)))
 	l.backlog = nil
+	l.retried = 0
+	l.spool.clear()
 	l.bindings.unsaved = nil
 }
 
-func (l *Ledger) isClosed() bool {
-	l.openMu.Lock()
-	defer l.openMu.Unlock()
-	return l.closed
+func (l *Ledger) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	return l.engine.explain(err)
 }
 
-// Close writes what waits and closes the file.
+// Close writes what waits and closes the ledger.
 func (l *Ledger) Close() error {
 	l.writeMu.Lock()
 	defer l.writeMu.Unlock()
+	l.closed = true
 	l.flush(true)
 	var err error
-	if l.failure != nil {
-		if l.retry != nil {
-			l.retry.Stop()
-		}
-		err = fmt.Errorf("%d usage rows are lost: %w", l.waiting.Load(), l.failure)
+	switch {
+	case l.failure == nil:
+	case l.spool.rows > 0 && l.spool.rows == len(l.backlog):
+		l.options.Log.Warn("usage rows wait in a file until this gateway starts again", "rows", l.spool.rows, "file", l.spool.path)
+	default:
+		err = fmt.Errorf("%d usage rows are lost: %w", len(l.backlog)-l.spool.rows, l.failure)
 	}
-
 	l.writer.close()
-	l.openMu.Lock()
-	defer l.openMu.Unlock()
-	l.closed = true
-	if l.db != nil {
-		err = errors.Join(err, l.db.Close())
-		l.db = nil
-	}
-	return err
+	return errors.Join(err, l.engine.close())
 }

@@ -17,6 +17,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"magpie/internal/postgres/pgtest"
 	"magpie/internal/wire"
 )
 
@@ -29,14 +30,36 @@ func must(tb testing.TB, err error) {
 
 func newLedger(tb testing.TB) *Ledger {
 	tb.Helper()
-	l := New(filepath.Join(tb.TempDir(), "a b?#%", "usage.db"), Options{Log: slog.New(slog.DiscardHandler)})
+	path := filepath.Join(tb.TempDir(), "a b?#%", "usage.db")
 	if runtime.GOOS == "windows" {
-		l.path = strings.ReplaceAll(l.path, "?", "")
+		path = strings.ReplaceAll(path, "?", "")
 	}
-	must(tb, os.Mkdir(filepath.Dir(l.path), 0o700))
+	must(tb, os.Mkdir(filepath.Dir(path), 0o700))
+	l := New(path, Options{Log: slog.New(slog.DiscardHandler)})
 	tb.Cleanup(func() { _ = l.Close() })
 	return l
 }
+
+// ledgerOn returns a ledger in d, or in a new file if d is nil.
+func ledgerOn(tb testing.TB, d *pgtest.Database) *Ledger {
+	tb.Helper()
+	if d == nil {
+		return newLedger(tb)
+	}
+	l := NewInTeam(d.Open(), Options{Log: slog.New(slog.DiscardHandler)})
+	tb.Cleanup(func() { _ = l.Close() })
+	return l
+}
+
+// again opens the same ledger, as another process would.
+func again(tb testing.TB, l *Ledger, d *pgtest.Database) *Ledger {
+	if d == nil {
+		return New(pathOf(l), Options{})
+	}
+	return ledgerOn(tb, d)
+}
+
+func pathOf(l *Ledger) string { return l.engine.(*file).path }
 
 func sampleRow(at time.Time) *Row {
 	return &Row{
@@ -61,7 +84,7 @@ func TestNothingIsTouchedUntilUsed(t *testing.T) {
 	l := newLedger(t)
 	must(t, l.Flush())
 	must(t, l.Close())
-	if _, err := os.Stat(l.path); !os.IsNotExist(err) {
+	if _, err := os.Stat(pathOf(l)); !os.IsNotExist(err) {
 		t.Errorf("the file exists: %v", err)
 	}
 }
@@ -85,94 +108,107 @@ func leaves(v reflect.Value, path string, visit func(string, reflect.Value)) {
 
 // Rows share stored stories, so every field must be able to tell two apart.
 func TestEveryFieldOfAStoryIsReadBack(t *testing.T) {
-	var paths []string
-	leaves(reflect.ValueOf(new(Story)).Elem(), "", func(path string, _ reflect.Value) { paths = append(paths, path) })
-	l := newLedger(t)
-	for _, changed := range paths {
-		for _, changed := range []string{"", changed} {
-			var story Story
-			leaves(reflect.ValueOf(&story).Elem(), "", func(path string, v reflect.Value) {
-				switch {
-				case path != changed:
-				case v.CanInt():
-					v.SetInt(7)
-				case v.Kind() == reflect.Bool:
-					v.SetBool(true)
-				default:
-					v.SetString("x")
+	pgtest.Both(t, func(t *testing.T, d *pgtest.Database) {
+		var paths []string
+		leaves(reflect.ValueOf(new(Story)).Elem(), "", func(path string, _ reflect.Value) { paths = append(paths, path) })
+		l := ledgerOn(t, d)
+		for _, changed := range paths {
+			for _, changed := range []string{"", changed} {
+				var story Story
+				leaves(reflect.ValueOf(&story).Elem(), "", func(path string, v reflect.Value) {
+					switch {
+					case path != changed:
+					case v.CanInt():
+						v.SetInt(7)
+					case v.Kind() == reflect.Bool:
+						v.SetBool(true)
+					default:
+						v.SetString("x")
+					}
+				})
+				row := &Row{ID: NewID(time.Now()), Requested: story.Requested, Served: story.Served, Effort: story.Effort}
+				row.Status = story.Status
+				row.Fault = story.Fault
+				row.Why = story.Why
+				l.Record(row)
+				got, err := l.Find(t.Context(), RequestFilter{}, row.ID)
+				must(t, err)
+				if !reflect.DeepEqual(got.Story, story) {
+					t.Errorf("with %s changed, read %+v, want %+v", changed, got.Story, story)
 				}
-			})
-			row := &Row{ID: NewID(time.Now()), Requested: story.Requested, Served: story.Served, Effort: story.Effort}
-			row.Status = story.Status
-			row.Fault = story.Fault
-			row.Why = story.Why
-			l.Record(row)
-			got, err := l.Find(t.Context(), RequestFilter{}, row.ID)
-			must(t, err)
-			if !reflect.DeepEqual(got.Story, story) {
-				t.Errorf("with %s changed, read %+v, want %+v", changed, got.Story, story)
 			}
 		}
-	}
+	})
 }
 
 func TestARowIsReadBackWhole(t *testing.T) {
-	l, row := newLedger(t), sampleRow(time.UnixMilli(time.Now().UnixMilli()))
-	row.Session = "s1"
-	row.CallerKeyID = "k1"
-	row.CallerKeyName = "ci"
-	row.Why.Resolved = "group/pair"
-	row.Why.Tries = append([]Try{{Provider: "x", Status: 429, Fault: wire.FaultRateLimit, Ms: 12, RestMs: 60000}}, row.Why.Tries...)
-	l.Record(row)
-	got, err := l.Find(t.Context(), RequestFilter{}, "")
-	must(t, err)
-	if want := row.Entry(); !reflect.DeepEqual(*got, want) || *got.Cost != 0.01 || !got.Retried || got.Group != "group/pair" {
-		t.Errorf("read %+v\nwant %+v", *got, want)
-	}
-	for _, f := range []RequestFilter{{Filter: Filter{Owner: "ci"}}, {Session: "s2"}, {Failed: true}} {
-		if _, err := l.Find(t.Context(), f, row.ID); !errors.Is(err, ErrNotFound) {
-			t.Errorf("%+v: %v", f, err)
+	pgtest.Both(t, func(t *testing.T, d *pgtest.Database) {
+		l, row := ledgerOn(t, d), sampleRow(time.UnixMilli(time.Now().UnixMilli()))
+		row.Session = "s1"
+		row.CallerKeyID = "k1"
+		row.CallerKeyName = "ci"
+		row.Why.Resolved = "group/pair"
+		row.Why.Tries = append([]Try{{Provider: "x", Status: 429, Fault: wire.FaultRateLimit, Ms: 12, RestMs: 60000}}, row.Why.Tries...)
+		l.Record(row)
+		got, err := l.Find(t.Context(), RequestFilter{}, "")
+		must(t, err)
+		if want := row.Entry(); !reflect.DeepEqual(*got, want) || *got.Cost != 0.01 || !got.Retried || got.Group != "group/pair" {
+			t.Errorf("read %+v\nwant %+v", *got, want)
 		}
-	}
-	if info, _ := os.Stat(l.path); runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
+		for _, f := range []RequestFilter{{Filter: Filter{Owner: "ci"}}, {Session: "s2"}, {Failed: true}} {
+			if _, err := l.Find(t.Context(), f, row.ID); !errors.Is(err, ErrNotFound) {
+				t.Errorf("%+v: %v", f, err)
+			}
+		}
+	})
+}
+
+func TestTheFileIsPrivate(t *testing.T) {
+	l := newLedger(t)
+	calls(t, l)
+	if info, _ := os.Stat(pathOf(l)); runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
 		t.Errorf("mode %v", info.Mode())
 	}
 }
 
 func TestTheLatestPassesOverAClassifiersRequest(t *testing.T) {
-	l, turn := newLedger(t), sampleRow(time.Now())
-	own := sampleRow(turn.Time.Add(time.Millisecond))
-	own.Agent = OwnAgent
-	l.Record(own)
-	l.Record(turn)
-	if got, err := l.Find(t.Context(), RequestFilter{}, ""); err != nil || got.ID != turn.ID {
-		t.Errorf("found %+v, %v", got, err)
-	}
+	pgtest.Both(t, func(t *testing.T, d *pgtest.Database) {
+		l, turn := ledgerOn(t, d), sampleRow(time.Now())
+		own := sampleRow(turn.Time.Add(time.Millisecond))
+		own.Agent = OwnAgent
+		l.Record(own)
+		l.Record(turn)
+		if got, err := l.Find(t.Context(), RequestFilter{}, ""); err != nil || got.ID != turn.ID {
+			t.Errorf("found %+v, %v", got, err)
+		}
+	})
 }
 
 func TestUnpricedIsNotFree(t *testing.T) {
-	l := newLedger(t)
-	for i := range 4 {
-		row := sampleRow(time.Now())
-		switch i {
-		case 1:
-			row.Unpriced = true
-		case 2:
-			row.Charge = Charge{}
-			row.Status = 404
-			row.Fault = wire.FaultModel
-		case 3:
-			row.Charge = Charge{}
-			row.Status = 499
-			row.Fault = wire.FaultCanceled
+	pgtest.Both(t, func(t *testing.T, d *pgtest.Database) {
+		l := ledgerOn(t, d)
+		for i := range 4 {
+			row := sampleRow(time.Now())
+			switch i {
+			case 1:
+				row.Unpriced = true
+			case 2:
+				row.Charge = Charge{}
+				row.Status = 404
+				row.Fault = wire.FaultModel
+			case 3:
+				row.Charge = Charge{}
+				row.Status = 499
+				row.Fault = wire.FaultCanceled
+			}
+			l.Record(row)
 		}
-		l.Record(row)
-	}
-	s, err := l.Summary(t.Context(), Filter{})
-	must(t, err)
-	if s.Calls != 4 || s.Unpriced != 1 || s.Errors != 1 || s.Cost != 0.01 || s.Speed() != 250 || s.FirstTokenMs() != 1000 {
-		t.Errorf("%+v", s.Totals)
-	}
+		s, err := l.Summary(t.Context(), Filter{})
+		must(t, err)
+		if s.Calls != 4 || s.Unpriced != 1 || s.Errors != 1 || s.Cost != 0.01 || s.Speed() != 250 || s.FirstTokenMs() != 1000 {
+			t.Errorf("%+v", s.Totals)
+		}
+	})
 }
 
 func TestRowsReachTheDiskWithinASecond(t *testing.T) {
@@ -180,7 +216,7 @@ func TestRowsReachTheDiskWithinASecond(t *testing.T) {
 		l := newLedger(t)
 		l.Record(sampleRow(time.Now()))
 		time.Sleep(time.Second)
-		other := New(l.path, Options{})
+		other := New(pathOf(l), Options{})
 		defer other.Close()
 		if n := calls(t, other); n != 1 {
 			t.Errorf("%d rows", n)
@@ -189,25 +225,27 @@ func TestRowsReachTheDiskWithinASecond(t *testing.T) {
 }
 
 func TestParallelWritersLoseNothing(t *testing.T) {
-	first := newLedger(t)
-	second := New(first.path, Options{})
-	var writers sync.WaitGroup
-	for i := range 8 {
-		writers.Go(func() {
-			for range 1000 {
-				[]*Ledger{first, second}[i%2].Record(sampleRow(time.Now()))
-			}
-		})
-	}
-	writers.Wait()
-	must(t, errors.Join(first.Close(), second.Close()))
-	reopened := New(first.path, Options{})
-	defer reopened.Close()
-	rows := 0
-	must(t, reopened.Each(t.Context(), RequestFilter{}, func(*Entry) error { rows++; return nil }))
-	if n := calls(t, reopened); n != 8000 || rows != 8000 {
-		t.Errorf("%d counted, %d rows", n, rows)
-	}
+	pgtest.Both(t, func(t *testing.T, d *pgtest.Database) {
+		first := ledgerOn(t, d)
+		second := again(t, first, d)
+		var writers sync.WaitGroup
+		for i := range 8 {
+			writers.Go(func() {
+				for range 1000 {
+					[]*Ledger{first, second}[i%2].Record(sampleRow(time.Now()))
+				}
+			})
+		}
+		writers.Wait()
+		must(t, errors.Join(first.Close(), second.Close()))
+		reopened := again(t, first, d)
+		defer reopened.Close()
+		rows := 0
+		must(t, reopened.Each(t.Context(), RequestFilter{}, func(*Entry) error { rows++; return nil }))
+		if n := calls(t, reopened); n != 8000 || rows != 8000 {
+			t.Errorf("%d counted, %d rows", n, rows)
+		}
+	})
 }
 
 func TestAFullDiskIsReportedAndCaughtUpOn(t *testing.T) {
@@ -223,7 +261,7 @@ func TestAFullDiskIsReportedAndCaughtUpOn(t *testing.T) {
 			l.writeMu.Lock()
 			defer l.writeMu.Unlock()
 			l.writer.close()
-			_, err := l.db.ExecContext(t.Context(), fmt.Sprint("PRAGMA max_page_count = ", pages))
+			_, err := l.engine.(*file).db.ExecContext(t.Context(), fmt.Sprint("PRAGMA max_page_count = ", pages))
 			must(t, err)
 		}
 		limit(1)
@@ -261,17 +299,17 @@ func TestAFullDiskIsReportedAndCaughtUpOn(t *testing.T) {
 func TestAFileThatIsNotOursIsLeftAlone(t *testing.T) {
 	l := newLedger(t)
 	rubbish := bytes.Repeat([]byte("not a database "), 100)
-	must(t, os.WriteFile(l.path, rubbish, 0o600))
+	must(t, os.WriteFile(pathOf(l), rubbish, 0o600))
 	l.Record(sampleRow(time.Now()))
-	if err := l.Flush(); err == nil || !strings.Contains(err.Error(), l.path) {
+	if err := l.Flush(); err == nil || !strings.Contains(err.Error(), pathOf(l)) {
 		t.Errorf("Flush: %v", err)
 	}
-	if after, _ := os.ReadFile(l.path); !bytes.Equal(after, rubbish) {
+	if after, _ := os.ReadFile(pathOf(l)); !bytes.Equal(after, rubbish) {
 		t.Error("the file was changed")
 	}
 
 	later := New(filepath.Join(t.TempDir(), "usage.db"), Options{})
-	db, err := sql.Open("sqlite", later.path)
+	db, err := sql.Open("sqlite", pathOf(later))
 	must(t, err)
 	_, err = db.ExecContext(t.Context(), "PRAGMA user_version = 99")
 	must(t, errors.Join(err, db.Close()))
@@ -281,47 +319,51 @@ func TestAFileThatIsNotOursIsLeftAlone(t *testing.T) {
 }
 
 func TestSessions(t *testing.T) {
-	l, start := newLedger(t), time.Now().Add(-time.Hour)
-	for i, model := range []string{"big", "big", "bi", "big"} {
-		row := sampleRow(start.Add(time.Duration(i) * time.Minute))
-		row.Session = "s1"
-		row.Model = model
-		row.NewTurn = i%2 == 0
-		if i == 2 {
-			row.Folder = "/src/app"
-			must(t, l.Flush())
+	pgtest.Both(t, func(t *testing.T, d *pgtest.Database) {
+		l, start := ledgerOn(t, d), time.Now().Add(-time.Hour)
+		for i, model := range []string{"big", "big", "bi", "big"} {
+			row := sampleRow(start.Add(time.Duration(i) * time.Minute))
+			row.Session = "s1"
+			row.Model = model
+			row.NewTurn = i%2 == 0
+			if i == 2 {
+				row.Folder = "/src/app"
+				must(t, l.Flush())
+			}
+			l.Record(row)
 		}
-		l.Record(row)
-	}
-	other := sampleRow(time.Now())
-	other.Session, other.Agent = "s1", "codex"
-	l.Record(other)
-	l.Record(sampleRow(time.Now()))
+		other := sampleRow(time.Now())
+		other.Session, other.Agent = "s1", "codex"
+		l.Record(other)
+		l.Record(sampleRow(time.Now()))
 
-	sessions, total, err := l.Sessions(t.Context(), Filter{}, Page{Offset: 1, Limit: 5})
-	must(t, err)
-	s := sessions[0]
-	got := fmt.Sprintln(total, len(sessions), s.Agent, s.Folder, s.Models, s.Turns, s.Calls, s.Last.Sub(s.First))
-	if want := "2 1 claude /src/app [acme/big acme/bi] 2 4 3m0s\n"; got != want {
-		t.Errorf("got %swant %s", got, want)
-	}
+		sessions, total, err := l.Sessions(t.Context(), Filter{}, Page{Offset: 1, Limit: 5})
+		must(t, err)
+		s := sessions[0]
+		got := fmt.Sprintln(total, len(sessions), s.Agent, s.Folder, s.Models, s.Turns, s.Calls, s.Last.Sub(s.First))
+		if want := "2 1 claude /src/app [acme/big acme/bi] 2 4 3m0s\n"; got != want {
+			t.Errorf("got %swant %s", got, want)
+		}
+	})
 }
 
 func TestOnlyTheLatestBindingsAreKept(t *testing.T) {
-	l := newLedger(t)
-	next := 0
-	l.options.Bindings = func() (changed []Binding) {
-		for ; next < 900 && len(changed) < 300; next++ {
-			changed = append(changed, Binding{Key: fmt.Append(nil, next), At: time.Now().Add(time.Duration(next-900) * time.Minute), Data: []byte("x")})
+	pgtest.Both(t, func(t *testing.T, d *pgtest.Database) {
+		l := ledgerOn(t, d)
+		next := 0
+		l.options.Bindings = func() (changed []Binding) {
+			for ; next < 900 && len(changed) < 300; next++ {
+				changed = append(changed, Binding{Key: fmt.Append(nil, next), At: time.Now().Add(time.Duration(next-900) * time.Minute), Data: []byte("x")})
+			}
+			return changed
 		}
-		return changed
-	}
-	must(t, errors.Join(l.Flush(), l.Flush(), l.Flush()))
-	kept, err := l.Bindings(t.Context())
-	must(t, err)
-	if len(kept) != bindingsKept || string(kept[0].Key) != "388" {
-		t.Errorf("%d kept, from %s", len(kept), kept[0].Key)
-	}
+		must(t, errors.Join(l.Flush(), l.Flush(), l.Flush()))
+		kept, err := l.Bindings(t.Context())
+		must(t, err)
+		if len(kept) != bindingsKept || string(kept[0].Key) != "388" {
+			t.Errorf("%d kept, from %s", len(kept), kept[0].Key)
+		}
+	})
 }
 
 func TestCSVHoldsNoFormula(t *testing.T) {

@@ -44,8 +44,9 @@ func (f *Filter) takes(l *Lane) bool {
 
 // reader is one consistent view of the database.
 type reader struct {
-	ctx context.Context //nolint:containedctx // lives for one call
-	tx  *sql.Tx
+	ctx    context.Context //nolint:containedctx // lives for one call
+	tx     *sql.Tx
+	engine engine
 
 	// Set by choose.
 	lanes   map[int64]*Lane
@@ -62,17 +63,9 @@ func (l *Ledger) read(ctx context.Context, work func(*reader) error) error {
 }
 
 func (l *Ledger) readSaved(ctx context.Context, work func(*reader) error) error {
-	db, err := l.database()
-	if err != nil {
-		return err
-	}
-	err = transact(ctx, db, &sql.TxOptions{ReadOnly: true}, func(tx *sql.Tx) error {
-		return work(&reader{ctx: ctx, tx: tx, prepared: map[string]*sql.Stmt{}})
-	})
-	if err != nil {
-		return l.explain(err)
-	}
-	return nil
+	return l.explain(l.engine.read(ctx, func(tx *sql.Tx) error {
+		return work(&reader{ctx: ctx, tx: tx, engine: l.engine, prepared: map[string]*sql.Stmt{}})
+	}))
 }
 
 // readFiltered is read with the filter's lanes chosen.
@@ -88,7 +81,7 @@ func (l *Ledger) readFiltered(ctx context.Context, f *Filter, work func(*reader)
 func (r *reader) each(query string, scan func(*sql.Rows) error, values ...any) (err error) {
 	statement := r.prepared[query]
 	if statement == nil {
-		if statement, err = r.tx.PrepareContext(r.ctx, query); err != nil { // closed with the transaction
+		if statement, err = r.tx.PrepareContext(r.ctx, r.engine.dialect(query)); err != nil { // closed with the transaction
 			return err
 		}
 		r.prepared[query] = statement
@@ -131,7 +124,7 @@ func (r *reader) choose(f *Filter) error {
 		r.inLanes = isAmong("lane", ids)
 	}
 	p := f.period()
-	return r.each("SELECT start, end FROM days WHERE end > ? AND start < ? ORDER BY start", func(rows *sql.Rows) error {
+	return r.each(`SELECT start, "end" FROM days WHERE "end" > ? AND start < ? ORDER BY start`, func(rows *sql.Rows) error {
 		r.days = append(r.days, period{})
 		return rows.Scan(&r.days[len(r.days)-1].start, &r.days[len(r.days)-1].end)
 	}, p.start, p.end)

@@ -8,12 +8,15 @@ import (
 	"time"
 	_ "time/tzdata"
 
+	"magpie/internal/postgres/pgtest"
 	"magpie/internal/wire"
 )
 
 // The sums must equal a plain count of the rows, for any period and filter, in
 // any zone, even if the zone changed while they were written.
-func TestEveryViewAgreesWithTheRows(t *testing.T) {
+func TestEveryViewAgreesWithTheRows(t *testing.T) { pgtest.Both(t, everyViewAgreesWithTheRows) }
+
+func everyViewAgreesWithTheRows(t *testing.T, d *pgtest.Database) {
 	defer func(local *time.Location) { time.Local = local }(time.Local)
 	random := rand.New(rand.NewPCG(3, 4))
 	travel := func() {
@@ -28,7 +31,7 @@ func TestEveryViewAgreesWithTheRows(t *testing.T) {
 		return origin.Add(time.Duration(random.Int64N(int64(span)))).Truncate(time.Millisecond)
 	}
 
-	l := newLedger(t)
+	l := ledgerOn(t, d)
 	var rows []*Row
 	for range 20 {
 		travel()

@@ -48,19 +48,29 @@ func (l *Ledger) search(ctx context.Context, f *RequestFilter, work func(*search
 			s.where += fmt.Sprint(" AND outcome = ", failed)
 		}
 		if f.Session != "" {
-			// A session's first and last calls bound the search, in place of an index.
-			var ids string
-			var first, last int64
-			err := r.tx.QueryRowContext(ctx, `SELECT coalesce(group_concat(id), ''), coalesce(min(first), 0), coalesce(max(last), -1)
-				FROM sessions WHERE name = ?`, f.Session).Scan(&ids, &first, &last)
-			if err != nil {
+			if err := s.confineTo(f.Session); err != nil {
 				return err
 			}
-			s.period = period{max(s.period.start, first), min(s.period.end, last+1)}
-			s.where += " AND session IN (" + ids + ")"
 		}
 		return work(s)
 	})
+}
+
+// confineTo narrows the search to the sessions of a name. Their first and last
+// calls bound it, in place of an index.
+func (s *search) confineTo(name string) error {
+	var ids []int64
+	life := period{forever, 0}
+	err := s.each("SELECT id, first, last FROM sessions WHERE name = ?", func(rows *sql.Rows) error {
+		var id, first, last int64
+		err := rows.Scan(&id, &first, &last)
+		ids = append(ids, id)
+		life = period{min(life.start, first), max(life.end, last+1)}
+		return err
+	}, tidy(name))
+	s.period = period{max(s.period.start, life.start), min(s.period.end, life.end)}
+	s.where += " AND " + isAmong("session", ids)
+	return err
 }
 
 // stretches divides the search into the days that have matches, the latest
@@ -224,5 +234,5 @@ func (s *search) entries(ids [2]int64, order string, page Page, visit func(*Entr
 			e.Why.Tries[i].Ms, _ = strconv.ParseInt(ms, 10, 64)
 		}
 		return visit(&e)
-	}, ids[0], ids[1], page.Limit, page.Offset)
+	}, ids[0], ids[1], page.limit(), page.Offset)
 }

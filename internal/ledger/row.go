@@ -1,5 +1,5 @@
-// Package ledger keeps one row for each request in SQLite, with the reason it
-// went where it did. It never holds a prompt, a reply or a secret.
+// Package ledger keeps one row for each request in SQLite or PostgreSQL, with the
+// reason it went where it did. It never holds a prompt, a reply or a secret.
 //
 // Rows are written in batches, off the way of a request. A clean Close loses
 // none, a crash at most the last second's, and a disk that fails loses no
@@ -56,7 +56,26 @@ type Row struct {
 	Context Context // of the prompt that was sent last
 	Miss    *Miss   // nil unless the prompt cache was missed
 
+	Trace *Trace `json:"-"` // nil unless traces are exported
+
 	next *Row // in the queue
+}
+
+// Trace is what a request's spans need beyond its Row. It is not stored.
+type Trace struct {
+	Parent string      // the caller's traceparent header
+	Tries  []TracedTry // one for each of Why.Tries
+}
+
+// TracedTry is the part of a Trace that is about one try.
+type TracedTry struct {
+	Began            time.Time
+	Took, FirstToken time.Duration
+	Usage            wire.Usage
+	Stream           bool
+	MaxTokens        int64
+	Preset, Host     string // the provider's
+	Stop             wire.Stop
 }
 
 // Why explains a request's way through the gateway.
@@ -124,6 +143,14 @@ func NewID(t time.Time) string { return formatID(newID(t)) }
 
 func newID(t time.Time) int64 {
 	return firstID(t.UnixMilli()) | int64(counter.Add(1)&(1<<counterBits-1))
+}
+
+// id is the row's id as a number, or a new one if it has none.
+func (r *Row) id() int64 {
+	if id, ok := parseID(r.ID); ok {
+		return id
+	}
+	return newID(r.Time)
 }
 
 func firstID(ms int64) int64   { return ms << counterBits }

@@ -28,6 +28,16 @@ type Session struct {
 // Page picks a stretch of a list. A Limit of -1 takes all that follows.
 type Page struct{ Offset, Limit int }
 
+// noLimit is a LIMIT that takes everything, in both engines.
+const noLimit int64 = 1 << 62
+
+func (p Page) limit() int64 {
+	if p.Limit < 0 {
+		return noLimit
+	}
+	return int64(p.Limit)
+}
+
 // Sessions returns a page of the sessions that made a request in f's period, the
 // latest first, and how many there are. Of f's other fields only Agent counts.
 func (l *Ledger) Sessions(ctx context.Context, f Filter, page Page) (sessions []Session, total int, err error) {
@@ -35,10 +45,11 @@ func (l *Ledger) Sessions(ctx context.Context, f Filter, page Page) (sessions []
 	p := f.period()
 	// A session that began before the period and went on after it may have been idle in it.
 	const where = `last >= ?1 AND first < ?2 AND ?3 IN ('', agent) AND (first >= ?1 OR last < ?2 OR EXISTS (
-		SELECT 1 FROM session_days JOIN days USING (start) WHERE session = sessions.id AND end > ?1 AND start < ?2))`
-	values := []any{p.start, p.end, f.Agent}
+		SELECT 1 FROM session_days JOIN days USING (start) WHERE session = sessions.id AND "end" > ?1 AND start < ?2))`
+	values := []any{p.start, p.end, tidy(f.Agent)}
 	err = l.readFiltered(ctx, &f, func(r *reader) error {
-		if err := r.tx.QueryRowContext(ctx, "SELECT count(*) FROM sessions WHERE "+where, values...).Scan(&total); err != nil {
+		count := func(rows *sql.Rows) error { return rows.Scan(&total) }
+		if err := r.each("SELECT count(*) FROM sessions WHERE "+where, count, values...); err != nil {
 			return err
 		}
 		if sessions, err = r.sessions(where, values, page); err != nil {
@@ -52,7 +63,7 @@ func (l *Ledger) Sessions(ctx context.Context, f Filter, page Page) (sessions []
 // Session returns the whole of an agent's session of that id, or nil.
 func (l *Ledger) Session(ctx context.Context, agent, id string) (session *Session, err error) {
 	err = l.read(ctx, func(r *reader) error {
-		found, err := r.sessions("name = ? AND agent = ?", []any{id, agent}, Page{Limit: 1})
+		found, err := r.sessions("name = ? AND agent = ?", []any{tidy(id), tidy(agent)}, Page{Limit: 1})
 		if len(found) > 0 {
 			session = &found[0]
 		}
@@ -75,7 +86,7 @@ func (r *reader) sessions(where string, values []any, page Page) (sessions []Ses
 		s.Last = time.UnixMilli(last)
 		sessions = append(sessions, s)
 		return err
-	}, append(values, page.Limit, page.Offset)...)
+	}, append(values, page.limit(), page.Offset)...)
 	return sessions, err
 }
 
@@ -155,6 +166,9 @@ func (r *reader) sumSessionCalls(p period, inSessions string, add func(session, 
 
 // isAmong is the SQL condition that a column holds one of the ids.
 func isAmong(column string, ids []int64) string {
+	if len(ids) == 0 {
+		return "false"
+	}
 	texts := make([]string, len(ids))
 	for i, id := range ids {
 		texts[i] = strconv.FormatInt(id, 10)

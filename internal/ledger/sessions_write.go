@@ -30,17 +30,22 @@ type sessionSum struct {
 // sessionDay is the key of the table session_days.
 type sessionDay struct{ session, start, lane int64 }
 
+// hasModel searches with replace, which is the one such function that both engines have.
+const hasModel = "replace('\n' || sessions.models, '\n' || excluded.models, '') <> '\n' || sessions.models"
+
 var (
 	// A session's models are kept one to a line, in the order first used.
 	upsertSession = sync.OnceValue(func() string {
-		return "INSERT INTO sessions VALUES " + placeholders(8+len(new(Totals).fields())) + ` ON CONFLICT DO UPDATE SET
-			folder = iif(folder = '', excluded.folder, folder),
-			models = iif(instr(char(10) || models, char(10) || excluded.models), models, models || excluded.models),
-			first = min(first, excluded.first), last = max(last, excluded.last), turns = turns + excluded.turns, ` + addingTotals()
+		return "INSERT INTO sessions VALUES " + placeholders(8+len(new(Totals).fields())) + ` ON CONFLICT (id) DO UPDATE SET
+			folder = coalesce(nullif(sessions.folder, ''), excluded.folder),
+			models = CASE WHEN ` + hasModel + ` THEN sessions.models ELSE sessions.models || excluded.models END,
+			first = CASE WHEN excluded.first < sessions.first THEN excluded.first ELSE sessions.first END,
+			last = CASE WHEN excluded.last > sessions.last THEN excluded.last ELSE sessions.last END,
+			turns = sessions.turns + excluded.turns, ` + addingTotals("sessions")
 	})
 	upsertSessionDay = sync.OnceValue(func() string {
 		return "INSERT INTO session_days VALUES " + placeholders(4+len(new(Totals).fields())) +
-			" ON CONFLICT DO UPDATE SET turns = turns + excluded.turns, " + addingTotals()
+			" ON CONFLICT (session, start, lane) DO UPDATE SET turns = session_days.turns + excluded.turns, " + addingTotals("session_days")
 	})
 )
 

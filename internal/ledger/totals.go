@@ -126,10 +126,10 @@ func (t *Totals) fields() []any {
 }
 
 // addingTotals is the part of an upsert that adds the new sums to the old.
-func addingTotals() string {
+func addingTotals(table string) string {
 	columns := strings.Split(totalsColumns, ", ")
 	for i, column := range columns {
-		columns[i] = column + " = " + column + " + excluded." + column
+		columns[i] = column + " = " + table + "." + column + " + excluded." + column
 	}
 	return strings.Join(columns, ", ")
 }

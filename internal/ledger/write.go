@@ -1,13 +1,12 @@
 package ledger
 
 import (
-	"context"
 	"crypto/sha256"
-	"database/sql"
 	"encoding/binary"
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -16,27 +15,30 @@ import (
 )
 
 const (
-	callColumns     = 17
-	callsAtOnce     = 16   // rows in one INSERT
-	maxRemembered   = 4096 // lanes, and stories, whose ids are kept in memory
-	storiesPerLane  = 4
-	insertCallsHead = "INSERT OR IGNORE INTO calls VALUES "
+	callColumns    = 17
+	callsAtOnce    = 16   // rows in one INSERT
+	maxRemembered  = 4096 // lanes, and stories, whose ids are kept in memory
+	storiesPerLane = 4
 )
 
 var (
-	insertCall      = sync.OnceValue(func() string { return insertCallsHead + placeholders(callColumns) })
-	insertManyCalls = sync.OnceValue(func() string {
-		return insertCall() + strings.Repeat(", "+placeholders(callColumns), callsAtOnce-1)
-	})
-	upsertTotals = sync.OnceValue(func() string {
-		return "INSERT INTO totals VALUES " + placeholders(3+len(new(Totals).fields())) + " ON CONFLICT DO UPDATE SET " + addingTotals()
+	insertCall      = sync.OnceValue(func() string { return inserting(1) })
+	insertManyCalls = sync.OnceValue(func() string { return inserting(callsAtOnce) })
+	upsertTotals    = sync.OnceValue(func() string {
+		return "INSERT INTO totals VALUES " + placeholders(3+len(new(Totals).fields())) +
+			" ON CONFLICT (span, start, lane) DO UPDATE SET " + addingTotals("totals")
 	})
 )
 
+func inserting(calls int) string {
+	row := placeholders(callColumns)
+	return "INSERT INTO calls VALUES " + strings.Repeat(row+", ", calls-1) + row + " ON CONFLICT DO NOTHING"
+}
+
 // writer holds what is worth keeping from one batch to the next.
 type writer struct {
-	conn       *sql.Conn // its own, so that readers never hold it up
-	statements map[string]*sql.Stmt
+	conn       connection
+	generation int64 // of the ledger that the rest is about
 	lanes      *recent.Map[Lane, *knownLane]
 	stories    *recent.Map[int64, struct{}] // the ids of those that are stored
 	day        period
@@ -67,48 +69,62 @@ type batch struct {
 // bucket is a lane's share of a stretch of time.
 type bucket struct{ span, start, lane int64 }
 
-func (w *writer) write(db *sql.DB, rows []*Row, bindings []Binding) (err error) {
+// write saves rows and bindings in one transaction. The first rows, as many as
+// retried, were in one that failed, though perhaps only after it was committed.
+func (w *writer) write(e engine, rows []*Row, retried int, bindings []Binding) (err error) {
 	if w.conn == nil {
-		if w.conn, err = db.Conn(context.Background()); err != nil {
+		if w.conn, err = e.connect(); err != nil {
 			return err
 		}
-		w.statements = map[string]*sql.Stmt{}
-		w.lanes = recent.New[Lane, *knownLane](maxRemembered)
-		w.stories = recent.New[int64, struct{}](maxRemembered)
+	}
+	ids := make([]int64, len(rows))
+	for i, row := range rows {
+		ids[i] = row.id()
 	}
 	b := &batch{writer: w, quarters: tally[bucket]{}, sessions: map[sessionKey]*sessionSum{}, sessionDays: map[sessionDay]*sessionShare{}}
-	b.exec("BEGIN IMMEDIATE")
-	for _, row := range rows {
-		b.add(row)
+	taken := b.begin(ids)
+	for i, row := range rows {
+		switch {
+		case !taken[ids[i]]:
+			b.add(row, ids[i])
+		case i >= retried: // another replica gave a request the same id
+			b.add(row, newID(time.UnixMilli(millisOf(ids[i]))))
+		}
 	}
 	b.insertCalls()
 	b.saveTotals()
 	b.saveSessions()
 	b.saveBindings(bindings)
-	b.exec("COMMIT")
+	if b.err == nil {
+		b.err = w.conn.commit()
+	}
 	if b.err != nil {
-		// SQLite may have rolled back already. Either way, the ids kept are void.
-		_, _ = w.conn.ExecContext(context.Background(), "ROLLBACK")
-		w.close()
+		w.close() // the ids that it remembers may be void
 	}
 	return b.err
 }
 
-func (w *writer) close() {
-	for _, statement := range w.statements {
-		statement.Close()
+// begin returns which of the ids calls have already.
+func (b *batch) begin(ids []int64) (taken map[int64]bool) {
+	found, err := b.conn.begin(ids)
+	b.fail(err)
+	if b.lanes == nil || b.generation != found.generation {
+		b.generation = found.generation
+		b.lanes = recent.New[Lane, *knownLane](maxRemembered)
+		b.stories = recent.New[int64, struct{}](maxRemembered)
+		b.day = period{}
 	}
+	return found.taken
+}
+
+func (w *writer) close() {
 	if w.conn != nil {
-		w.conn.Close()
+		w.conn.close()
 	}
 	*w = writer{}
 }
 
-func (b *batch) add(row *Row) {
-	id, ok := parseID(row.ID)
-	if !ok {
-		id = newID(row.Time)
-	}
+func (b *batch) add(row *Row, id int64) {
 	at := millisOf(id)
 	lane := b.lane(row.lane())
 	f := row.figures()
@@ -193,10 +209,10 @@ func (b *batch) insertCalls() {
 }
 
 // tryTimes stores the tries' milliseconds apart from their story, which can
-// then repeat: one as a number, several as "12,340".
-func tryTimes(tries []Try) any {
+// then repeat. It reads like "12,340".
+func tryTimes(tries []Try) string {
 	if len(tries) == 1 {
-		return tries[0].Ms
+		return strconv.FormatInt(tries[0].Ms, 10)
 	}
 	times := make([]string, len(tries))
 	for i := range tries {
@@ -213,7 +229,7 @@ func (b *batch) lane(key Lane) *knownLane {
 	lane := key.tidy()
 	fields := lane.fields()
 	b.scan("INSERT INTO lanes ("+laneColumns+") VALUES "+placeholders(len(fields))+
-		" ON CONFLICT DO UPDATE SET kind = kind RETURNING id", fields, &known.id)
+		" ON CONFLICT ("+laneColumns+") DO UPDATE SET kind = excluded.kind RETURNING id", fields, &known.id)
 	b.lanes.Put(lane, known)
 	return known
 }
@@ -234,7 +250,7 @@ func (b *batch) story(lane *knownLane, row *Row) int64 {
 	b.fail(err)
 	id := hash(text)
 	if _, known := b.stories.Get(id); !known {
-		b.exec("INSERT OR IGNORE INTO stories VALUES (?, ?)", id, string(text))
+		b.exec("INSERT INTO stories VALUES (?, ?) ON CONFLICT DO NOTHING", id, string(text))
 		b.stories.Put(id, struct{}{})
 	}
 	lane.stories[lane.oldest].id = id
@@ -270,7 +286,7 @@ func (b *batch) dayOf(t int64) int64 {
 	}
 	var before period
 	var after int64
-	b.scan(`SELECT coalesce(max(start), 0), coalesce(max(end), 0),
+	b.scan(`SELECT coalesce(max(start), 0), coalesce(max("end"), 0),
 		(SELECT coalesce(min(start), ?2) FROM days WHERE start > ?1) FROM days WHERE start <= ?1`,
 		[]any{t, forever}, &before.start, &before.end, &after)
 	b.day = before
@@ -288,29 +304,14 @@ func (b *batch) fail(err error) {
 	}
 }
 
-// statement returns query, prepared once for the life of the connection.
-func (b *batch) statement(query string) *sql.Stmt {
-	prepared := b.statements[query]
-	if prepared == nil && b.err == nil {
-		prepared, b.err = b.conn.PrepareContext(context.Background(), query)
-		if b.err == nil {
-			b.statements[query] = prepared
-		}
-	}
-	if b.err != nil {
-		return nil
-	}
-	return prepared
-}
-
 func (b *batch) exec(query string, values ...any) {
-	if statement := b.statement(query); statement != nil { //nolint:sqlclosecheck // kept until the writer closes
-		_, b.err = statement.ExecContext(context.Background(), values...)
+	if b.err == nil {
+		b.err = b.conn.exec(query, values...)
 	}
 }
 
 func (b *batch) scan(query string, values []any, into ...any) {
-	if statement := b.statement(query); statement != nil { //nolint:sqlclosecheck // kept until the writer closes
-		b.err = statement.QueryRowContext(context.Background(), values...).Scan(into...)
+	if b.err == nil {
+		b.err = b.conn.scan(query, values, into...)
 	}
 }
