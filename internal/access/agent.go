@@ -1,6 +1,9 @@
 package access
 
-import "strings"
+import (
+	"net/http"
+	"strings"
+)
 
 // KnownAgent tells an agent that sent no key of its own by its User-Agent.
 type KnownAgent struct {
@@ -10,12 +13,18 @@ type KnownAgent struct {
 
 const maxAgentName = 40
 
-// agentOf names a caller from its placeholder key, else its User-Agent.
-func (p *Policy) agentOf(placeholder, userAgent string) string {
+// AgentHeader is how a magpie tells another which agent a request is from.
+const AgentHeader = "X-Magpie-Agent"
+
+// agentOf names a caller from AgentHeader, else its placeholder key, else its User-Agent.
+func (p *Policy) agentOf(placeholder string, header http.Header) string {
+	if id := first(header[AgentHeader]); plainName(id) {
+		return id
+	}
 	if id, ok := strings.CutPrefix(placeholder, "magpie-"); ok && plainName(id) {
 		return id
 	}
-	word, _, _ := strings.Cut(userAgent, " ")
+	word, _, _ := strings.Cut(first(header["User-Agent"]), " ")
 	best, longest := "", 0
 	for _, agent := range p.config.Agents {
 		for _, prefix := range agent.Prefixes {

@@ -5,28 +5,32 @@ import (
 	"testing"
 	"time"
 
+	"magpie/internal/postgres/pgtest"
 	"magpie/internal/wire"
 )
 
 func TestALimitCountsOnAClockThatWasSetBack(t *testing.T) {
-	set := time.Date(2026, 5, 1, 12, 0, 0, 0, time.UTC)
-	for _, limit := range []Limit{
-		{Period: "5h", Tokens: 100, Set: set},
-		{Period: "total", Tokens: 100, Reset: set},
-	} {
-		g := NewGuard(nil)
-		g.now = func() time.Time { return set.Add(-time.Hour) }
-		c := limited(limit)
-		settle, _ := g.Reserve(t.Context(), c, "a/m", 1, 1, nil)
-		settle(Spend{Usage: wire.Usage{Input: 100}})
-		if _, err := g.Reserve(t.Context(), c, "a/m", 1, 1, nil); err == nil {
-			t.Errorf("%s: the key spends on", &limit)
+	pgtest.Both(t, func(t *testing.T, d *pgtest.Database) {
+		set := time.Date(2026, 5, 1, 12, 0, 0, 0, time.UTC)
+		for _, limit := range []Limit{
+			{Period: "5h", Tokens: 100, Set: set},
+			{Period: "total", Tokens: 100, Reset: set},
+		} {
+			g := guardOn(d, nil)
+			g.now = func() time.Time { return set.Add(-time.Hour) }
+			c := limited(limit)
+			settle, _ := g.Reserve(t.Context(), c, "a/m", 1, 1, nil)
+			settle(Spend{Usage: wire.Usage{Input: 100}})
+			settled(t, g, c)
+			if _, err := g.Reserve(t.Context(), c, "a/m", 1, 1, nil); err == nil {
+				t.Errorf("%s: the key spends on", &limit)
+			}
 		}
-	}
-	start, end := (&Limit{Period: "5h", Set: set}).Window(set.Add(-time.Hour))
-	if !start.Equal(set.Add(-5*time.Hour)) || !end.Equal(set) {
-		t.Errorf("the period runs from %v to %v", start, end)
-	}
+		start, end := (&Limit{Period: "5h", Set: set}).Window(set.Add(-time.Hour))
+		if !start.Equal(set.Add(-5*time.Hour)) || !end.Equal(set) {
+			t.Errorf("the period runs from %v to %v", start, end)
+		}
+	})
 }
 
 func TestNoRequestReadsTheHistoryOfAPreparedKey(t *testing.T) {

@@ -3,13 +3,15 @@ package access
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"net/http"
 	"slices"
-	"sync"
 	"time"
 
 	"magpie/internal/catalog"
+	"magpie/internal/postgres"
+	"magpie/internal/store"
 	"magpie/internal/wire"
 )
 
@@ -35,15 +37,37 @@ type Spend struct {
 type History func(ctx context.Context, keyID string, since time.Time) ([]Spend, error)
 
 // Guard holds named keys to their limits. It reads History once for each limit,
-// and counts in memory from there.
+// and counts on from there.
 type Guard struct {
 	history History
 	now     func() time.Time
-	tabs    sync.Map // key id → *tab
+	tabs    tabs
 }
 
-// NewGuard makes a Guard. With a nil history every key starts from nothing.
-func NewGuard(history History) *Guard { return &Guard{history: history, now: time.Now} }
+// tabs keeps what keys have spent and reserved: in memory, or in a team's database.
+type tabs interface {
+	// reserve sets r aside, unless judge refuses the readings from before that.
+	reserve(ctx context.Context, key *Key, r *reservation, judge func([]Reading) *wire.Error) (settle func(Spend), refusal *wire.Error, err error)
+	read(ctx context.Context, key *Key) ([]Reading, error)
+	// glance is read, but it asks no database, and may show too little as used.
+	glance(ctx context.Context, key *Key) []Reading
+	prepare(ctx context.Context, keys []Key) error
+}
+
+// NewGuard makes a Guard that counts in memory. With a nil history every key
+// starts from nothing.
+func NewGuard(history History) *Guard {
+	g := &Guard{history: history, now: time.Now}
+	g.tabs = &memoryTabs{guard: g}
+	return g
+}
+
+// NewTeamGuard makes a Guard whose limits hold across a team's replicas.
+func NewTeamGuard(history History, db *postgres.DB) *Guard {
+	g := NewGuard(history)
+	g.tabs = &teamTabs{guard: g, db: db}
+	return g
+}
 
 // Reserve sets aside input plus output tokens of "provider/model" against the
 // caller's limits. Call settle once, with what was really used; with nothing
@@ -54,30 +78,40 @@ func (g *Guard) Reserve(ctx context.Context, c *Caller, model string, input, out
 	if c == nil || c.key == nil {
 		return func(Spend) {}, nil
 	}
-	t := g.tab(c.KeyID)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	now := g.now()
-	readings, err := g.read(ctx, t, c.key, now)
-	if err != nil {
+	judge := func(readings []Reading) *wire.Error { return refuse(c, readings, model, price, g.now()) }
+	settle, refusal, err := g.tabs.reserve(ctx, c.key, newReservation(model, input, output, price), judge)
+	if err == nil {
+		return settle, refusal
+	}
+	if !errors.Is(err, store.ErrUnavailable) { // an outage is logged once, and not for each request
 		slog.Error("cannot read a key's usage", "key", c.KeyID, "error", err)
-		return nil, wire.Errorf(http.StatusServiceUnavailable, wire.FaultServer, "the usage of the key %q cannot be read, so its limits cannot be checked", c.KeyName)
 	}
-	if refusal := refuse(c, readings, model, price, now); refusal != nil {
-		return nil, refusal
+	refusal = wire.Errorf(http.StatusServiceUnavailable, wire.FaultServer, "the usage of the key %q cannot be read, so its limits cannot be checked", c.KeyName)
+	refusal.RetryAfter = busyRetry
+	return nil, refusal
+}
+
+// reservation is the most that a request in flight can use.
+type reservation struct {
+	model  string
+	at     int64 // Unix milliseconds
+	tokens int64
+	cost   float64
+}
+
+func newReservation(model string, input, output int64, price *catalog.Price) *reservation {
+	r := &reservation{model: model}
+	if model == "" {
+		return r
 	}
-	reserved := &reservation{model: model, at: now.UnixMilli()}
-	if model != "" {
-		input = max(input, 0)
-		output = cmp.Or(max(output, 0), defaultOutput)
-		output = min(output, 1<<32) // or an absurd max_tokens would overflow the sums
-		reserved.tokens = input + output
-		if price != nil {
-			reserved.cost = (float64(input)*max(price.Input, price.CacheWrite) + float64(output)*price.Output) / 1e6
-		}
+	input = max(input, 0)
+	output = cmp.Or(max(output, 0), defaultOutput)
+	output = min(output, 1<<32) // or an absurd max_tokens would overflow the sums
+	r.tokens = input + output
+	if price != nil {
+		r.cost = (float64(input)*max(price.Input, price.CacheWrite) + float64(output)*price.Output) / 1e6
 	}
-	t.reserve(reserved)
-	return func(used Spend) { t.settle(reserved, &used) }, nil
+	return r
 }
 
 // Spent refuses a caller that has used up a limit on all its models. It needs
@@ -86,11 +120,7 @@ func (g *Guard) Spent(ctx context.Context, c *Caller) *wire.Error {
 	if c.key == nil || len(c.key.Limits) == 0 {
 		return nil
 	}
-	readings, err := g.Readings(ctx, c.key)
-	if err != nil {
-		return nil //nolint:nilerr // Reserve meets the same error, and refuses
-	}
-	readings = slices.DeleteFunc(readings, func(r Reading) bool { return !r.Spent || r.Model != "" })
+	readings := slices.DeleteFunc(g.tabs.glance(ctx, c.key), func(r Reading) bool { return !r.Spent || r.Model != "" })
 	return refuse(c, readings, "", nil, g.now())
 }
 
@@ -125,11 +155,13 @@ func refuse(c *Caller, readings []Reading, model string, price *catalog.Price, n
 
 // Readings says where each of a key's limits stands.
 func (g *Guard) Readings(ctx context.Context, key *Key) ([]Reading, error) {
-	t := g.tab(key.ID)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return g.read(ctx, t, key, g.now())
+	return g.tabs.read(ctx, key)
 }
+
+// Prepare reads what the keys have spent, where it has not yet, so that none of
+// their requests waits for that. keys are all that there are. While it fails, their
+// requests are refused.
+func (g *Guard) Prepare(ctx context.Context, keys []Key) error { return g.tabs.prepare(ctx, keys) }
 
 // CallerReadings says where the caller's own limits stand. The owner has none.
 func (g *Guard) CallerReadings(ctx context.Context, c *Caller) ([]Reading, error) {

@@ -50,7 +50,15 @@ type Key struct {
 
 // ReadKeyring reads the folder's keys.
 func ReadKeyring(dir *store.Dir) (Keyring, error) {
-	return store.Read[Keyring](dir, KeyringFile)
+	ring, err := store.Read[Keyring](dir, KeyringFile)
+	if err != nil || !dir.InTeam() {
+		return ring, err
+	}
+	// A team shares the named keys. The owner's and the agents' stay with their machine.
+	own, err := store.Read[Keyring](dir.Local(), KeyringFile)
+	ring.Owner = own.Owner
+	ring.Agents = own.Agents
+	return ring, err
 }
 
 // OwnerKey returns the owner's key, making it on first use. A running gateway
@@ -83,7 +91,7 @@ func issueOnce(dir *store.Dir, keep func(ring *Keyring, fresh string) string) (s
 	if err != nil || secret != "" {
 		return secret, err
 	}
-	err = store.Update(dir, KeyringFile, func(ring *Keyring) error {
+	err = store.Update(dir.Local(), KeyringFile, func(ring *Keyring) error {
 		secret = keep(ring, newSecret())
 		return nil
 	})
@@ -92,7 +100,7 @@ func issueOnce(dir *store.Dir, keep func(ring *Keyring, fresh string) string) (s
 
 // RevokeAgentKey withdraws an agent's key, if it has one.
 func RevokeAgentKey(dir *store.Dir, agentID string) error {
-	return store.Update(dir, KeyringFile, func(ring *Keyring) error {
+	return store.Update(dir.Local(), KeyringFile, func(ring *Keyring) error {
 		delete(ring.Agents, agentID)
 		return nil
 	})

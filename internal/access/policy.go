@@ -99,7 +99,7 @@ func (p *Policy) Check(r *http.Request) (*Caller, *wire.Error) {
 		caller.Origin = origin[0]
 	}
 	if caller.Agent == "" {
-		caller.Agent = p.agentOf(placeholder, first(r.Header["User-Agent"]))
+		caller.Agent = p.agentOf(placeholder, r.Header)
 	}
 	return caller, nil
 }

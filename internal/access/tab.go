@@ -2,39 +2,16 @@ package access
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
-	"magpie/internal/format"
 	"magpie/internal/wire"
 )
 
-// Reading is where one limit stands in its current period.
-type Reading struct {
-	Limit
-	UsedTokens     int64     `json:"usedTokens"`
-	UsedCost       float64   `json:"usedCost"`
-	ReservedTokens int64     `json:"reservedTokens"`
-	ReservedCost   float64   `json:"reservedCost"`
-	ResetsAt       time.Time `json:"resetsAt,omitzero"`
-	Spent          bool      `json:"spent"`
-	Estimated      bool      `json:"estimated,omitzero"` // what is used is in part a guess
-	Partial        bool      `json:"partial,omitzero"`   // UsedCost leaves out requests with no price
-}
-
-// TokensText writes the tokens used, with their mark.
-func (r *Reading) TokensText() string {
-	return format.Marked(format.Count(r.UsedTokens), r.Estimated, false)
-}
-
-// CostText writes the cost so far, with its marks.
-func (r *Reading) CostText() string {
-	return format.Marked(format.Cents(r.UsedCost), r.Estimated, r.Partial)
-}
-
-func (r *Reading) reached(tokens int64, cost float64) bool {
-	return (r.Tokens > 0 && tokens >= r.Tokens) || (r.Cost > 0 && cost >= r.Cost)
+// memoryTabs counts for a gateway that is the only one.
+type memoryTabs struct {
+	guard *Guard
+	byKey sync.Map // key id → *tab
 }
 
 // tab is one key's running account. Keys share no lock.
@@ -48,91 +25,55 @@ type tab struct {
 	opened, lastRequest int64
 }
 
-// span is what a counter counts: the models of a limit, from a moment on.
-type span struct {
-	model string
-	from  int64 // Unix milliseconds
-}
-
-func (s span) takes(r *reservation) bool {
-	return r.at >= s.from && (s.model == "" || covers(s.model, r.model))
-}
-
-// reservation is the most that a request in flight can use.
-type reservation struct {
-	model  string
-	at     int64 // Unix milliseconds
-	tokens int64
-	cost   float64
-}
-
-// counter sums what a span's requests have used, and what those in flight have reserved.
-type counter struct {
-	used                wire.Usage
-	cost                float64
-	estimated, unpriced int64
-
-	inFlight       int
-	reservedTokens int64
-	reservedCost   float64
-}
-
-func (c *counter) reserve(r *reservation) {
-	c.inFlight++
-	c.reservedTokens += r.tokens
-	c.reservedCost += r.cost
-}
-
-func (c *counter) release(r *reservation) {
-	c.inFlight--
-	c.reservedTokens -= r.tokens
-	c.reservedCost -= r.cost
-	if c.inFlight == 0 {
-		c.reservedCost = 0 // or rounding would leave a trace
-	}
-}
-
-// add counts a spend in, or with a sign of -1 out. It cannot use Usage.Add, which
-// holds a figure to what one request could have.
-func (c *counter) add(spend *Spend, sign int64) {
-	c.used.Input += sign * spend.Usage.Input
-	c.used.Output += sign * spend.Usage.Output
-	c.used.CacheRead += sign * spend.Usage.CacheRead
-	c.used.CacheWrite += sign * spend.Usage.CacheWrite
-	c.cost += float64(sign) * spend.Cost
-	c.estimated += sign * spend.Estimated
-	c.unpriced += sign * spend.Unpriced
-}
-
-func (c *counter) reading(limit *Limit, resetsAt time.Time) Reading {
-	r := Reading{
-		Limit:          *limit,
-		UsedTokens:     c.used.Input + c.used.Output + c.used.CacheWrite,
-		UsedCost:       c.cost,
-		ReservedTokens: c.reservedTokens,
-		ReservedCost:   c.reservedCost,
-		ResetsAt:       resetsAt,
-		Estimated:      c.estimated > 0,
-		Partial:        c.unpriced > 0,
-	}
-	if limit.CacheReads {
-		r.UsedTokens += c.used.CacheRead
-	}
-	r.Spent = r.reached(r.UsedTokens, r.UsedCost)
-	return r
-}
-
-func (g *Guard) tab(keyID string) *tab {
-	t, ok := g.tabs.Load(keyID)
+func (m *memoryTabs) tab(keyID string) *tab {
+	t, ok := m.byKey.Load(keyID)
 	if !ok {
-		t, _ = g.tabs.LoadOrStore(keyID, &tab{reservations: map[*reservation]struct{}{}, opened: g.now().UnixMilli()})
+		t, _ = m.byKey.LoadOrStore(keyID, &tab{reservations: map[*reservation]struct{}{}, opened: m.guard.now().UnixMilli()})
 	}
 	return t.(*tab)
 }
 
-// read brings the counters into line with the key's limits, dropping those of
+func (m *memoryTabs) reserve(ctx context.Context, key *Key, r *reservation, judge func([]Reading) *wire.Error) (func(Spend), *wire.Error, error) {
+	t := m.tab(key.ID)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	now := m.guard.now()
+	readings, err := m.readLocked(ctx, t, key, now)
+	if err != nil {
+		return nil, nil, err
+	}
+	if refusal := judge(readings); refusal != nil {
+		return nil, refusal, nil
+	}
+	r.at = now.UnixMilli()
+	t.reserve(r)
+	return func(used Spend) { t.settle(r, &used) }, nil, nil
+}
+
+func (m *memoryTabs) read(ctx context.Context, key *Key) ([]Reading, error) {
+	t := m.tab(key.ID)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return m.readLocked(ctx, t, key, m.guard.now())
+}
+
+func (m *memoryTabs) glance(ctx context.Context, key *Key) []Reading {
+	readings, _ := m.read(ctx, key) // reserve meets the same error, and refuses
+	return readings
+}
+
+func (m *memoryTabs) prepare(ctx context.Context, keys []Key) error {
+	for i := range keys {
+		if _, err := m.read(ctx, &keys[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readLocked brings the counters into line with the key's limits, dropping those of
 // past periods. The caller holds t.mu.
-func (g *Guard) read(ctx context.Context, t *tab, key *Key, now time.Time) (readings []Reading, err error) {
+func (m *memoryTabs) readLocked(ctx context.Context, t *tab, key *Key, now time.Time) (readings []Reading, err error) {
 	readings = make([]Reading, 0, len(key.Limits))
 	counters := make(map[span]*counter, len(key.Limits))
 	for i := range key.Limits {
@@ -141,7 +82,7 @@ func (g *Guard) read(ctx context.Context, t *tab, key *Key, now time.Time) (read
 		s := span{limit.Model, start.UnixMilli()}
 		c := t.counters[s]
 		if c == nil {
-			if c, err = g.newCounter(ctx, t, key.ID, limit, start); err != nil {
+			if c, err = m.newCounter(ctx, t, key.ID, limit, start); err != nil {
 				return nil, err
 			}
 		}
@@ -153,7 +94,7 @@ func (g *Guard) read(ctx context.Context, t *tab, key *Key, now time.Time) (read
 }
 
 // newCounter counts what a key has spent and reserved since a period's start.
-func (g *Guard) newCounter(ctx context.Context, t *tab, keyID string, limit *Limit, start time.Time) (*counter, error) {
+func (m *memoryTabs) newCounter(ctx context.Context, t *tab, keyID string, limit *Limit, start time.Time) (*counter, error) {
 	c := &counter{}
 	s := span{limit.Model, start.UnixMilli()}
 	if t.opened < s.from && t.lastRequest < s.from {
@@ -164,42 +105,7 @@ func (g *Guard) newCounter(ctx context.Context, t *tab, keyID string, limit *Lim
 			c.reserve(r)
 		}
 	}
-	if g.history == nil {
-		return c, nil
-	}
-
-	// A model that was renamed counts under each name for the time that it had it:
-	// what that name has spent since the start of that time, less since its end.
-	var errs []error
-	count := func(model string, since time.Time, sign int64) {
-		spends, err := g.history(ctx, keyID, since)
-		errs = append(errs, err)
-		for i := range spends {
-			if model == "" || covers(model, spends[i].Model) {
-				c.add(&spends[i], sign)
-			}
-		}
-	}
-	for _, former := range limit.Formerly {
-		if former.Until.After(start) {
-			count(former.Model, start, 1)
-			count(former.Model, former.Until, -1)
-			start = former.Until
-		}
-	}
-	count(limit.Model, start, 1)
-	return c, errors.Join(errs...)
-}
-
-// Prepare reads what the keys have spent, where it has not yet, so that none of
-// their requests waits for that. While it fails, their requests are refused.
-func (g *Guard) Prepare(ctx context.Context, keys []Key) error {
-	for i := range keys {
-		if _, err := g.Readings(ctx, &keys[i]); err != nil {
-			return err
-		}
-	}
-	return nil
+	return c, m.guard.countHistory(ctx, c, keyID, limit, start)
 }
 
 // reserve adds a reservation to the counters that take it. The caller holds t.mu.

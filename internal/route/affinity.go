@@ -106,7 +106,8 @@ func (r *Router) binding(key conversationKey, now instant) *binding {
 	return nil
 }
 
-func (c *conversations) bind(plan *Plan, seat *Seat, usage wire.Usage, now instant) {
+func (r *Router) bind(plan *Plan, seat *Seat, usage wire.Usage, now instant) {
+	c := &r.conversations
 	b := &binding{Seat: seat.state.key, Context: seat.Model.PromptLimit(), Choices: plan.choices, At: now}
 
 	// A reply that only reads an hour-long cache does not say that it is one.
@@ -124,7 +125,11 @@ func (c *conversations) bind(plan *Plan, seat *Seat, usage wire.Usage, now insta
 		}
 	}
 	c.bindings.Put(plan.conversation, b)
-	c.unsaved.Put(plan.conversation, b)
+	if r.options.Team != nil {
+		tellOfBinding(r.options.Team, plan.conversation, b, last)
+	} else {
+		c.unsaved.Put(plan.conversation, b)
+	}
 }
 
 func cachesLong(p *provider.Provider) bool {

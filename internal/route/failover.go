@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"magpie/internal/wire"
@@ -69,7 +68,7 @@ func (r *Router) Failed(seat *Seat, err *wire.Error) (next bool, pause time.Dura
 	strikes := strikesAfter(last, now)
 	pause = max(restFor(err, seat.state, strikes, now), shortestRest)
 	if until := now.add(pause); !last.inForce(until) || last.fault == err.Fault {
-		holder.Store(&rest{
+		holder.begin(&rest{
 			since: now, until: until, fault: err.Fault, strikes: strikes, model: seat.Model.ID,
 			note: fmt.Sprintf("resting until %s (%s)", briefly(until, now), err.Fault),
 		})
@@ -144,20 +143,12 @@ func (r *Router) Served(plan *Plan, seat *Seat, outcome Outcome) {
 	seat.markTried()
 	now := clock()
 	state := seat.state
-	endRest(&state.rest, seat.started)
-	endRest(&state.account.rest, seat.started)
+	state.rest.end(seat.started)
+	state.account.rest.end(seat.started)
 	state.account.lastServed.Store(int64(now))
 	state.measure(&outcome, now)
 	plan.noteMove(seat, now)
 	if plan.conversation != (conversationKey{}) {
-		r.conversations.bind(plan, seat, outcome.Usage, now)
-	}
-}
-
-// endRest clears a rest unless it began after the try that succeeded: a long
-// stream that ends well says nothing of a quota that ran out meanwhile.
-func endRest(holder *atomic.Pointer[rest], started instant) {
-	if last := holder.Load(); last != nil && last.since <= started {
-		holder.CompareAndSwap(last, nil)
+		r.bind(plan, seat, outcome.Usage, now)
 	}
 }

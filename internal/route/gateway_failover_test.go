@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"magpie/internal/fakevendor"
@@ -126,6 +127,8 @@ func TestHowLongAQuotaRests(t *testing.T) {
 			f.expectServers("1", "b")
 			time.Sleep(c.rest - time.Second)
 			f.expectServers("2", "b")
+			synctest.Wait() // for the reading of the allowance that the request began
+			f.expectServers("4", "b")
 			time.Sleep(time.Second)
 			f.expectServers("3", "a")
 		})

@@ -58,7 +58,7 @@ func (s *seatState) restUntil(reset time.Time) {
 	until := min(instantOf(reset), now.add(longestHint))
 	if until > now && !s.rest.Load().inForce(until) {
 		note := "resting until " + briefly(until, now) + " (no requests left)"
-		s.rest.Store(&rest{since: now, until: until, fault: wire.FaultRateLimit, model: s.model, note: note})
+		s.rest.begin(&rest{since: now, until: until, fault: wire.FaultRateLimit, model: s.model, note: note})
 	}
 }
 

@@ -17,7 +17,7 @@ const (
 	statusClientClosed = 499
 )
 
-// limiter holds an account, or one model on it, to its provider's limits.
+// limiter holds an account, or one model on it, to its provider's limits, within one process.
 type limiter struct {
 	mu      sync.Mutex
 	limit   int
@@ -39,11 +39,15 @@ func releaseNothing() {}
 // try has ended. A refusal may be given to Failed, and rests nobody.
 func (r *Router) Acquire(ctx context.Context, seat *Seat) (release func(), err *wire.Error) {
 	p := seat.Provider
-	release = releaseNothing
-	if p.MaxConcurrency > 0 {
+	leaveTeam, err := r.awaitInTeam(ctx, seat)
+	release = leaveTeam
+	if p.MaxConcurrency > 0 && err == nil {
 		l := seat.state.limiterFor(p.ConcurrencyPerModel)
 		if err = l.enter(ctx, p); err == nil {
-			release = sync.OnceFunc(l.leave)
+			release = sync.OnceFunc(func() {
+				l.leave()
+				leaveTeam()
+			})
 		}
 	}
 	if p.MaxRPM > 0 && err == nil {
@@ -69,7 +73,7 @@ func (l *limiter) enter(ctx context.Context, p *provider.Provider) *wire.Error {
 	}
 	if p.QueueLimit > 0 && l.waiting.Len() >= p.QueueLimit {
 		l.mu.Unlock()
-		return tooBusy(time.Second, "%s is busy: its queue of %d is full", p.ID, p.QueueLimit)
+		return queueFull(p)
 	}
 	admitted := make(chan struct{})
 	place := l.waiting.PushBack(admitted)
@@ -84,7 +88,7 @@ func (l *limiter) enter(ctx context.Context, p *provider.Provider) *wire.Error {
 	case <-admitted:
 		return nil
 	case <-timeout:
-		err = tooBusy(time.Second, "%s is busy: no place came free in %s", p.ID, p.QueueWait)
+		err = waitedInVain(p)
 	case <-ctx.Done():
 		err = canceled()
 	}
@@ -131,7 +135,7 @@ func (l *limiter) pace(ctx context.Context, p *provider.Provider) *wire.Error {
 	wait := at.sub(now)
 	if wait > longestRateWait {
 		l.mu.Unlock()
-		return tooBusy(wait-longestRateWait, "%s is at its limit of %d requests a minute", p.ID, p.MaxRPM)
+		return rateReached(p, wait)
 	}
 	l.sends = append(l.sends, at)
 	l.mu.Unlock()
@@ -150,6 +154,18 @@ func (l *limiter) pace(ctx context.Context, p *provider.Provider) *wire.Error {
 		l.sends = slices.Delete(l.sends, i, i+1)
 	}
 	return canceled()
+}
+
+func queueFull(p *provider.Provider) *wire.Error {
+	return tooBusy(time.Second, "%s is busy: its queue of %d is full", p.ID, p.QueueLimit)
+}
+
+func waitedInVain(p *provider.Provider) *wire.Error {
+	return tooBusy(time.Second, "%s is busy: no place came free in %s", p.ID, p.QueueWait)
+}
+
+func rateReached(p *provider.Provider, wait time.Duration) *wire.Error {
+	return tooBusy(wait-longestRateWait, "%s is at its limit of %d requests a minute", p.ID, p.MaxRPM)
 }
 
 func tooBusy(retryAfter time.Duration, format string, args ...any) *wire.Error {

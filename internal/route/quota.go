@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"magpie/internal/contain"
@@ -188,15 +187,16 @@ func (a *accountState) learn(quota *provider.Quota, err error) {
 
 // endIfRenewed ends a quota rest when usage has fallen. A figure that is
 // merely low is not enough, since it may lag behind the refusal.
-func endIfRenewed(holder *atomic.Pointer[rest], last, next *Reading) {
+func endIfRenewed(holder *restHolder, last, next *Reading) {
 	rested := holder.Load()
 	if rested == nil || rested.fault != wire.FaultQuota {
 		return
 	}
-	before := newGauge(last.windows, rested.model, last.at)
+	// Both at the same moment: a window that renewed on time is not what the vendor named a later reset for.
+	before := newGauge(last.windows, rested.model, next.at)
 	after := newGauge(next.windows, rested.model, next.at)
 	if after.known() && after.used < spentAt && after.used < before.used {
-		holder.CompareAndSwap(rested, nil)
+		holder.end(rested.since)
 	}
 }
 

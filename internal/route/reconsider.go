@@ -15,6 +15,7 @@ func (r *Router) Reconsider(before, after *provider.Provider) {
 	for _, was := range before.Accounts {
 		switch a := now[was.ID]; {
 		case a == nil:
+			r.accountState(before, was).endRests() // for the replicas that start later
 			r.accounts.Delete(accountKey{before.ID, was.ID})
 		case was.Expired && !a.Expired:
 			r.accountState(before, was).endRests()
@@ -23,10 +24,11 @@ func (r *Router) Reconsider(before, after *provider.Provider) {
 }
 
 func (a *accountState) endRests() {
-	a.rest.Store(nil)
+	now := clock()
+	a.rest.end(now)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, seat := range a.seats {
-		seat.rest.Store(nil)
+		seat.rest.end(now)
 	}
 }

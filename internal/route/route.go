@@ -102,6 +102,8 @@ type Options struct {
 	// Bindings loads what ChangedBindings gave before a restart. It is called
 	// once, by the first request that has a choice of seats.
 	Bindings func() []Binding
+
+	Team Team // nil for a gateway that is the only one
 }
 
 // Router orders seats, and learns from how they answer.

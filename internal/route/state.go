@@ -23,7 +23,9 @@ type accountKey struct{ provider, account string }
 
 // accountState is what is known of a key or sign-in, whatever the model.
 type accountState struct {
-	rest       atomic.Pointer[rest]
+	key        accountKey
+	team       Team
+	rest       restHolder
 	reading    atomic.Pointer[Reading]
 	lastServed atomic.Int64
 	tried      atomic.Bool // kept only if its replies tell its allowance
@@ -43,7 +45,7 @@ type seatState struct {
 	account *accountState
 	key     string // provider/account/model
 	model   string
-	rest    atomic.Pointer[rest]
+	rest    restHolder
 	gauge   atomic.Pointer[gauge]
 	limiter limiter
 
@@ -58,23 +60,33 @@ type seatState struct {
 }
 
 func (r *Router) accountState(p *provider.Provider, a *provider.Account) *accountState {
-	key := accountKey{p.ID, a.ID}
+	return r.accountStateOf(accountKey{p.ID, a.ID})
+}
+
+func (r *Router) accountStateOf(key accountKey) *accountState {
 	state, ok := r.accounts.Load(key)
 	if !ok {
-		state, _ = r.accounts.LoadOrStore(key, &accountState{seats: map[string]*seatState{}})
+		fresh := &accountState{key: key, team: r.options.Team, seats: map[string]*seatState{}}
+		fresh.rest.account = fresh
+		state, _ = r.accounts.LoadOrStore(key, fresh)
 	}
 	return state.(*accountState)
 }
 
 func (r *Router) seatState(p *provider.Provider, a *provider.Account, model string) *seatState {
-	account := r.accountState(p, a)
-	account.mu.Lock()
-	defer account.mu.Unlock()
-	seat := account.seats[model]
+	return r.accountState(p, a).seatState(model)
+}
+
+func (a *accountState) seatState(model string) *seatState {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	seat := a.seats[model]
 	if seat == nil {
-		seat = &seatState{account: account, key: p.ID + "/" + a.ID + "/" + model, model: model}
-		if len(account.seats) < maxModelsRemembered {
-			account.seats[model] = seat
+		seat = &seatState{account: a, key: a.key.provider + "/" + a.key.account + "/" + model, model: model}
+		seat.rest.account = a
+		seat.rest.model = model
+		if len(a.seats) < maxModelsRemembered {
+			a.seats[model] = seat
 			seat.remembered = true
 		}
 	}
