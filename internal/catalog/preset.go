@@ -77,6 +77,11 @@ type Preset struct {
 	// SessionHeader, if set, must carry the conversation's id.
 	SessionHeader string `json:"-"`
 
+	// Gateway marks another magpie. Its Bases are only an example, and the user gives its address.
+	Gateway bool `json:"gateway,omitzero"`
+	// ProviderID is the id of a provider made from the preset, if not ID.
+	ProviderID string `json:"-"`
+
 	Local    bool   `json:"local,omitzero"` // runs on the user's machine: free, and needs no key
 	Paid     Models `json:"-"`              // those that a local server passes on to a paid service
 	Prepaid  bool   `json:"-"`              // a plan, on which a request costs nothing more
@@ -121,6 +126,9 @@ func Reserves(id string) bool {
 	return preset != nil && !preset.Yields
 }
 
+// FirstID is the id of the first provider that is made from the preset.
+func (p *Preset) FirstID() string { return cmp.Or(p.ProviderID, p.ID) }
+
 // NeedsKey reports whether the vendor is of no use until the user gives a key,
 // or asks for its cloud's credentials.
 func (p *Preset) NeedsKey() bool { return !p.Local && !p.CloudFirst && !p.CarriesSignIn() }
@@ -138,8 +146,9 @@ type Place struct {
 	Region, Resource, Project string
 }
 
-// Resolve's errors about the resource and the project. Any other is about the region.
+// Resolve's errors about the address, the resource and the project. Any other is about the region.
 var (
+	ErrAddress  = problem.New("preset.address", "give the address of your team's magpie, as url=https://magpie.example.com")
 	ErrResource = problem.New("preset.resource", "give the name of your resource, as resource=<name>")
 	ErrProject  = problem.New("preset.project", "give the id of your project, as project=<id>")
 )
@@ -161,6 +170,8 @@ func (p *Preset) Resolve(place Place) (Bases, error) {
 		return region.Bases, nil
 	}
 	switch {
+	case p.Gateway:
+		return Bases{}, ErrAddress
 	case place.Region != "" && len(p.Regions) > 0:
 		names := strings.Join(slices.Sorted(maps.Keys(p.Regions)), ", ")
 		return Bases{}, problem.New("preset.regions", "%s has no region %q; beside its default it has %s", p.ID, place.Region, names)

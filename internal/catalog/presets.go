@@ -285,6 +285,11 @@ var Presets = []Preset{
 		Local: true,
 	},
 	{
+		ID: "magpie", Name: "A team's magpie", ProviderID: "team", Yields: true,
+		Bases:   Bases{Chat: "https://magpie.example.com"},
+		Gateway: true,
+	},
+	{
 		ID: "typesafe", Name: "TypeSafe",
 		Bases: Bases{Decide: "https://api.typesafe.ai/v1"},
 	},

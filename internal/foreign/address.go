@@ -135,7 +135,7 @@ func (e *Endpoint) findPreset() bool {
 	e.Region = cmp.Or(e.Region, region)
 	for i := range catalog.Presets {
 		preset := &catalog.Presets[i]
-		if name == "" || preset.CarriesSignIn() {
+		if name == "" || preset.CarriesSignIn() || preset.Gateway {
 			continue
 		}
 		e.Preset = preset.ID

@@ -69,6 +69,7 @@ func (c *call) charge(t *try, reply *wire.Reply, asked wire.Mode, err *wire.Erro
 	}
 	b.exchanged = true
 	t.usage.Add(reply.Usage)
+	t.stop = reply.Stop
 
 	var textBytes int64
 	if reply.Created != 0 { // it has begun

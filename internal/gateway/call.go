@@ -79,6 +79,9 @@ func (g *Gateway) newCall(w http.ResponseWriter, r *http.Request, api wire.API, 
 	now := time.Now()
 	c := &call{g: g, snapshot: g.options.Snapshot(), ctx: r.Context(), http: r, dialect: dialects.Of(api)}
 	c.row = &ledger.Row{ID: ledger.NewID(now), Time: now, Kind: kind}
+	if g.options.Traced {
+		c.row.Trace = &ledger.Trace{Parent: c.header("Traceparent")}
+	}
 	c.out.ctx = c.ctx
 	c.out.w = w
 	c.out.dialect = c.dialect
@@ -133,6 +136,10 @@ func (c *call) enter() *wire.Error {
 	if c.own != nil { // it has no connection of its own
 		c.visit.open(c.ctx, c.g, c.snapshot, c.caller)
 		return c.visit.begin(nil, c.http.ContentLength)
+	}
+	if err := c.g.hop.Check(c.http.Header); err != nil {
+		c.row.Why.Reason = "the request went round a loop of gateways"
+		return err
 	}
 	if err := c.g.options.Guard.Spent(c.ctx, c.caller); err != nil {
 		c.row.Why.Reason = "the caller's key is at its limit"

@@ -10,6 +10,7 @@ import (
 	"magpie/internal/access"
 	"magpie/internal/budget"
 	"magpie/internal/capture"
+	"magpie/internal/gateway/hops"
 	"magpie/internal/gateway/intercept"
 	"magpie/internal/inbound"
 	"magpie/internal/ledger"
@@ -29,6 +30,7 @@ type Options struct {
 	Recorder *capture.Recorder // is shown each stage of each request; may be nil
 	Snapshot func() *Snapshot
 	Record   func(*ledger.Row) // must not block
+	Traced   bool              // rows are to have a Trace
 }
 
 // Snapshot is the configuration that one request sees. Nothing changes it.
@@ -60,6 +62,7 @@ type Gateway struct {
 	memory  *fit.Memory
 	folders folderMemory
 	prompts *prompts.History
+	hop     hops.Hop
 
 	tenants       sync.Map // tenantID → *tenant
 	memoryBudget  budget.Budget
@@ -72,6 +75,7 @@ func New(options Options) *Gateway {
 		options.Lessons = lessons.NewBook(nil, nil)
 	}
 	g := &Gateway{memory: fit.NewMemory(), folders: newFolderMemory(), prompts: prompts.NewHistory(), options: options, mux: http.NewServeMux()}
+	g.hop = hops.New()
 	g.mount()
 	return g
 }

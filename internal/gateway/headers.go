@@ -41,6 +41,7 @@ func (c *call) upstreamHeader(t *try, api wire.API) http.Header {
 			header["User-Agent"] = magpieName
 		}
 	}
+	c.g.hop.PassOn(t.Provider, header, c.http.Header, c.caller.Agent)
 	login := c.ownLogin()
 	forwards := login != "" && login == t.Provider.TokenAgent()
 	if api == c.dialect.Style().API {

@@ -30,14 +30,14 @@ func (g *Gateway) listModels(w http.ResponseWriter, r *http.Request) {
 		classifier := l.Model.Decides && !slices.ContainsFunc(wire.APIs, l.Model.Speaks)
 		return classifier || l.Model.NoText || !mayReach(caller, l) || (visible != nil && !visible(l.ID))
 	})
-	gemini := apiOf(r) == wire.Gemini
+	form := modellist.Form{Gemini: apiOf(r) == wire.Gemini, ForGateway: r.URL.Query().Has(provider.GatewayQuery)}
 	var reply any
 	switch {
 	case id != "" && len(listings) == 0:
 		WriteError(w, r, wire.Errorf(http.StatusNotFound, wire.FaultModel, "no model is listed as %.200q", id))
 		return
 	case id != "":
-		reply = modellist.Entry(listings[0], gemini)
+		reply = modellist.Entry(listings[0], form)
 	case r.URL.Query().Get("format") == "text":
 		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 		for _, l := range listings {
@@ -45,7 +45,7 @@ func (g *Gateway) listModels(w http.ResponseWriter, r *http.Request) {
 		}
 		return
 	default:
-		reply = modellist.List(listings, gemini)
+		reply = modellist.List(listings, form)
 	}
 	body, err := json.Marshal(reply, json.Deterministic(true))
 	if err != nil {

@@ -3,22 +3,15 @@ package gateway
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 
 	"magpie/internal/ledger"
+	"magpie/internal/prompts"
 	"magpie/internal/route"
 	"magpie/internal/wire"
 )
-
-// conversationHeaders are where agents name their conversation, the best first.
-var conversationHeaders = []string{
-	"X-Opencode-Session", "X-Session-Affinity", "X-Session-Id", "Session_id", "Session-Id", "X-Claude-Code-Session-Id", "X-Conversation-Id",
-}
 
 const maxSessionName = 128
 
@@ -39,7 +32,7 @@ func (c *call) identify() {
 		c.row.Session = session
 	}
 	if c.conversation == "" || len(c.conversation) > maxSessionName {
-		c.conversation = hashConversation(c.request)
+		c.conversation = prompts.HashConversation(c.request)
 	}
 	c.subagent = c.header("X-Claude-Code-Agent-Id")
 	if thread := c.header("Thread-Id"); thread != c.conversation {
@@ -49,39 +42,12 @@ func (c *call) identify() {
 
 // namedConversation is the agent's own name for the conversation, or "".
 func (c *call) namedConversation() string {
-	for _, header := range conversationHeaders {
+	for _, header := range prompts.ConversationHeaders {
 		if name := c.header(header); name != "" {
 			return name
 		}
 	}
 	return ""
-}
-
-// hashConversation names a conversation by its first user message. A long part
-// counts by its length and its two ends, so that a large file costs nothing.
-func hashConversation(r *wire.Request) string {
-	const end = 8 << 10
-	h := sha256.New()
-	add := func(b []byte) {
-		if len(b) > 2*end {
-			h.Write(b[:end])
-			h.Write(strconv.AppendInt(nil, int64(len(b)), 10))
-			b = b[len(b)-end:]
-		}
-		h.Write(b)
-	}
-	if first := r.FirstUserMessage(); first == nil {
-		add(r.Src.Raw())
-	} else {
-		for i := range first.Parts {
-			add(first.Parts[i].Text)
-			if first.Parts[i].Media != nil {
-				add(first.Parts[i].Media.Data)
-			}
-		}
-	}
-	var sum [sha256.Size]byte
-	return string(hex.AppendEncode(append(make([]byte, 0, 32), "magpie-"...), h.Sum(sum[:0])[:12]))
 }
 
 // route orders the seats for the decoded request.

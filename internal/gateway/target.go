@@ -66,7 +66,7 @@ func describe(p *provider.Provider, m *provider.Model) *fit.Target {
 	target := &fit.Target{
 		API: wire.Chat, Preset: p.Preset, Host: p.Host, Plugin: p.Plugin != "", Model: m.WireID, Searches: p.Searches || m.Searches,
 		Known: m.Known, Reasoning: m.Reasoning, NoTemperature: m.NoTemperature, Sees: m.Images, TextOnly: m.TextOnly,
-		Output: m.Output, Levels: m.Levels, Tiers: m.ServiceTiers,
+		Output: m.Output, Levels: m.Levels, Tiers: m.ServiceTiers, Gateway: p.Gateway,
 	}
 	if len(m.APIs) > 0 {
 		target.API = m.APIs[0]

@@ -28,6 +28,7 @@ type try struct {
 	firstToken time.Duration
 	took       time.Duration
 	usage      wire.Usage
+	stop       wire.Stop
 	billing    billing
 	fitted     *fit.Fitted     // nil until a conversation has been fitted
 	prompt     *prompts.Prompt // that of its first exchange, once it is sent
@@ -73,6 +74,12 @@ func (c *call) endTry(t *try, err *wire.Error) {
 	}
 	c.watch.EndTry(&t.record, err)
 	row.Why.Tries = append(row.Why.Tries, t.record)
+	if row.Trace != nil {
+		row.Trace.Tries = append(row.Trace.Tries, ledger.TracedTry{
+			Began: t.began, Took: t.took, FirstToken: t.firstToken, Usage: t.usage, Stream: c.stream, MaxTokens: c.limit,
+			Preset: t.Provider.Preset, Host: t.Provider.Host, Stop: t.stop,
+		})
+	}
 	if t.record.Fault.OfKey() || (t.skipped && row.Provider != "") {
 		return
 	}

@@ -216,7 +216,7 @@ func (u *upstream) refusal() *wire.Error {
 // failure explains an error of the connection.
 func (u *upstream) failure(err error) *wire.Error {
 	var known *wire.Error
-	var thrown *provider.Thrown
+	var thrown *provider.ThrownError
 	switch cause := context.Cause(u.ctx); {
 	case u.c.ctx.Err() != nil:
 		return hungUp(u.c.ctx)

@@ -61,6 +61,10 @@ func (c *Config) SetAddress(api wire.API, address string) error {
 	if address != "" && err != nil {
 		return err
 	}
+	if c.preset().Gateway && api == wire.Chat {
+		c.Bases = gatewayBases(address)
+		return nil
+	}
 	if c.Bases == (catalog.Bases{}) {
 		c.Bases, _ = c.Addresses()
 		if address != "" {
@@ -72,6 +76,15 @@ func (c *Config) SetAddress(api wire.API, address string) error {
 		return problem.New("provider.lastAddress", "a provider needs at least one address")
 	}
 	return nil
+}
+
+// gatewayBases are the addresses of the magpie at a URL, which may end in /v1.
+func gatewayBases(address string) catalog.Bases {
+	if address == "" {
+		return catalog.Bases{}
+	}
+	root := strings.TrimSuffix(address, "/v1")
+	return catalog.Bases{Chat: root + "/v1", Responses: root + "/v1", Anthropic: root, Gemini: root + "/v1beta"}
 }
 
 // follow moves a preset's addresses to the host that one of them was changed to.

@@ -13,7 +13,7 @@ import (
 func (c *Config) Apply(base *Provider) *Provider {
 	p := &Provider{
 		ID: base.ID, Name: cmp.Or(c.Name, base.Name), Icon: cmp.Or(c.Icon, base.Icon),
-		Preset: base.Preset, Plugin: base.Plugin, Host: base.Host, ForwardsToken: base.ForwardsToken, SignsIn: base.SignsIn,
+		Preset: base.Preset, Plugin: base.Plugin, Host: base.Host, ForwardsToken: base.ForwardsToken, SignsIn: base.SignsIn, Gateway: base.Gateway,
 		Off: c.Off || base.Off, Unlisted: c.Unlisted || base.Unlisted,
 		Routing: cmp.Or(c.Routing, base.Routing), Affinity: cmp.Or(c.Affinity, base.Affinity),
 		Fallback: c.Fallback, Cap: c.Cap,

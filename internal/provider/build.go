@@ -34,7 +34,7 @@ func (b *Builder) Build(c *Config) *Provider {
 	preset := c.preset()
 	p := &Provider{
 		ID: c.ID, Name: cmp.Or(preset.Name, c.ID), Preset: c.Preset, Icon: c.Preset,
-		Searches: preset.Searches, ForwardsToken: preset.Auth == catalog.AuthCaller, SignsIn: c.SignsIn(),
+		Searches: preset.Searches, ForwardsToken: preset.Auth == catalog.AuthCaller, SignsIn: c.SignsIn(), Gateway: preset.Gateway,
 	}
 	var apis []wire.API
 	endpoints := b.transport(c, Key{}).endpoints
@@ -114,7 +114,7 @@ func (b *Builder) accountTransport(c *Config, key Key, id, name string) *keyTran
 	preset := c.preset()
 	pool := b.Connections.Via(proxy)
 	t := &keyTransport{
-		providerID: c.ID, auth: preset.Auth, sessionHeader: preset.SessionHeader, pool: pool,
+		providerID: c.ID, auth: preset.Auth, sessionHeader: preset.SessionHeader, gateway: preset.Gateway, pool: pool,
 		endpoints: map[wire.API]endpoint{}, headers: http.Header{},
 	}
 	switch {

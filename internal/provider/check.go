@@ -70,6 +70,9 @@ func (c *Config) checkAddresses(check func(string, error)) {
 		check("preset", problem.New("preset.unknown", "there is no preset %q", c.Preset))
 	}
 	bases, err := c.Addresses()
+	if errors.Is(err, catalog.ErrAddress) {
+		check("url", err)
+	}
 	if errors.Is(err, catalog.ErrResource) {
 		check("resource", err)
 	}

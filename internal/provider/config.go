@@ -30,9 +30,9 @@ func Load(dir *store.Dir) (*Document, error) {
 	for i, c := range doc.Providers {
 		switch {
 		case c == nil || c.ID == "":
-			return nil, problem.New("provider.storedWithoutID", "%s: provider %d has no id", dir.Path(File), i+1)
+			return nil, problem.New("provider.storedWithoutID", "%s: provider %d has no id", dir.Place(File), i+1)
 		case doc.Find(c.ID) != c:
-			return nil, problem.New("provider.storedTwice", "%s: two providers have the id %q", dir.Path(File), c.ID)
+			return nil, problem.New("provider.storedTwice", "%s: two providers have the id %q", dir.Place(File), c.ID)
 		}
 		if err := c.Check(); err != nil {
 			return nil, dir.Faulty(File, problem.New("provider.in", "provider %s: %w", c.ID, err))

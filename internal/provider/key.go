@@ -14,6 +14,7 @@ import (
 
 	"magpie/internal/problem"
 	"magpie/internal/secret"
+	"magpie/internal/store"
 	"magpie/internal/wire"
 )
 
@@ -83,6 +84,10 @@ func checkSecret(secret string) error {
 // what the keychain said, since asking is slow and may prompt the user. The
 // zero Vault is ready.
 type Vault struct {
+	// Team, if set, is a folder in a team. Its database then stands in for the OS
+	// keychain, which other machines could not read.
+	Team *store.Dir
+
 	mu      sync.Mutex
 	entries map[string]string
 }
@@ -119,6 +124,9 @@ func keychainEntry(providerID string, k Key) string {
 }
 
 func (v *Vault) fromKeychain(entry string) (string, error) {
+	if v.Team != nil {
+		return readTeamEntry(v.Team, entry)
+	}
 	v.mu.Lock() // one prompt, however many requests wait
 	defer v.mu.Unlock()
 	if secret, ok := v.entries[entry]; ok {
@@ -152,6 +160,9 @@ func (v *Vault) Keep(providerID, secret string) (string, error) {
 
 // KeepAt puts a secret in a given entry of the OS keychain.
 func (v *Vault) KeepAt(entry, secret string) error {
+	if v.Team != nil {
+		return writeTeamEntry(v.Team, entry, secret)
+	}
 	if err := keyring.Set(keychainService, entry, secret); err != nil {
 		return problem.New("apiKey.keychainWrite", "the OS keychain did not take it (env:NAME also keeps a key out of the config folder): %w", err)
 	}
@@ -171,6 +182,9 @@ func (v *Vault) Discard(k Key) error {
 	entry, ok := strings.CutPrefix(k.Key, keychainPrefix)
 	if !ok || !strings.Contains(entry, madeMark) {
 		return nil
+	}
+	if v.Team != nil {
+		return writeTeamEntry(v.Team, entry, "")
 	}
 	if err := keyring.Delete(keychainService, entry); !errors.Is(err, keyring.ErrNotFound) {
 		return err

@@ -154,6 +154,9 @@ func (t *keyTransport) listModels(ctx context.Context, address string, api wire.
 	case api == wire.Gemini:
 		setQuery(u, "pageSize", "1000")
 	}
+	if t.gateway {
+		setQuery(u, GatewayQuery, "true")
+	}
 	places := map[string]int{} // in models
 	for range maxListPages {
 		body, err := t.get(ctx, api, u)
@@ -165,6 +168,9 @@ func (t *keyTransport) listModels(ctx context.Context, address string, api wire.
 			var entry any
 			_ = json.Unmarshal(text, &entry) // what is not JSON has no id
 			m := readListEntry(entry)
+			if t.gateway {
+				m.Gateway = readGatewayFacts(text)
+			}
 			if place, seen := places[m.ID]; seen { // llama.cpp lists each twice, with other facts
 				models[place].merge(m)
 			} else if CheckModelID(m.ID) == nil {

@@ -6,7 +6,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"magpie/internal/catalog"
+	"magpie/internal/wire"
 )
 
 // ListedModel is a model as its vendor lists it.
@@ -22,7 +26,37 @@ type ListedModel struct {
 	// Local says that the list is a local server's, whatever the provider's preset.
 	Local bool `json:"local,omitzero"`
 
+	Gateway *GatewayFacts `json:"gateway,omitzero"` // from another magpie's list
+
 	server catalog.Server // that has more to tell of it
+}
+
+// GatewayFacts is what one magpie's model list tells another, beside the usual members.
+type GatewayFacts struct {
+	Input     int            `json:"input,omitzero"`
+	Known     bool           `json:"known,omitzero"`
+	Reasoning bool           `json:"reasoning,omitzero"`
+	Levels    []wire.Effort  `json:"levels,omitempty"`
+	Files     []string       `json:"files,omitempty"`
+	Price     *catalog.Price `json:"price,omitzero"`
+}
+
+// GatewayQuery makes a magpie's model list have the member "magpie", with GatewayFacts.
+const GatewayQuery = "for_gateway"
+
+// FactsForGateway describes the model to another magpie.
+func (m *Model) FactsForGateway() *GatewayFacts {
+	return &GatewayFacts{Input: m.Input, Known: m.Known, Reasoning: m.Reasoning, Levels: m.Levels, Files: m.Files, Price: m.Price}
+}
+
+func readGatewayFacts(entry jsontext.Value) *GatewayFacts {
+	var members struct {
+		Facts *GatewayFacts `json:"magpie"`
+	}
+	if json.Unmarshal(entry, &members) != nil {
+		return nil
+	}
+	return members.Facts
 }
 
 // Where vendors put a model's limits. Of several, the first counts.

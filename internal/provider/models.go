@@ -111,6 +111,11 @@ func (d *describer) describeIfKnown(id string) *Model {
 
 func (d *describer) describe(id string) *Model {
 	m := &Model{ID: id, WireID: cmp.Or(d.config.WireIDs[id], id)}
+	if d.preset.Gateway {
+		m.takeFromGateway(d.listed[m.WireID])
+		m.APIs = d.withAddress(wire.APIs)
+		return m
+	}
 	knownAs := m.WireID
 	entry := d.catalog.Describe(d.config.catalogID(), knownAs)
 	if entry == nil && m.WireID != id { // a deployment's name says nothing; its alias may
@@ -157,6 +162,19 @@ func (m *Model) takeFromList(listed ListedModel) {
 	}
 	if listed.Images != nil {
 		m.setImages(*listed.Images)
+	}
+}
+
+// takeFromGateway leaves the catalogue out: another magpie has laid its owner's choices over that.
+func (m *Model) takeFromGateway(listed ListedModel) {
+	m.takeFromList(listed)
+	if facts := listed.Gateway; facts != nil {
+		m.Input = facts.Input
+		m.Levels = facts.Levels
+		m.Price = facts.Price
+		m.Known = facts.Known
+		m.Reasoning = facts.Reasoning
+		m.Files = facts.Files
 	}
 }
 

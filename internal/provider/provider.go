@@ -54,7 +54,9 @@ type Provider struct {
 	// ForwardsToken marks a provider with no credential of its own: the
 	// gateway gives it the caller's Authorization header, or skips it.
 	ForwardsToken bool
-	SignsIn       bool // its accounts are sign-ins that magpie made with no plugin
+	// Gateway marks another magpie, which takes each request in the agent's own API.
+	Gateway bool
+	SignsIn bool // its accounts are sign-ins that magpie made with no plugin
 
 	indexOnce sync.Once
 	index     map[string]*Model
@@ -192,14 +194,14 @@ type Caller struct {
 	Via   string `json:"via"`   // local, gateway-key or remote
 }
 
-// Thrown is a Transport's error for a mistake in a plugin's code, which a
+// ThrownError is a Transport's error for a mistake in a plugin's code, which a
 // second try would only repeat.
-type Thrown struct {
+type ThrownError struct {
 	Message string // may quote the prompt
 	Trace   string // the error's class and the plugin's stack, which quote nothing
 }
 
-func (e *Thrown) Error() string { return e.Message }
+func (e *ThrownError) Error() string { return e.Message }
 
 type callKey struct{}
 

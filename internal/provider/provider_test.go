@@ -81,7 +81,10 @@ func TestAddressesAndCredentials(t *testing.T) {
 func TestEveryPresetIsSound(t *testing.T) {
 	b := newBuilder(t)
 	for _, preset := range catalog.Presets {
-		c := &Config{ID: preset.ID, Preset: preset.ID, Resource: "r", Project: "p"}
+		c := &Config{ID: preset.FirstID(), Preset: preset.ID, Resource: "r", Project: "p"}
+		if preset.Gateway {
+			_ = c.SetAddress(wire.Chat, preset.Bases.Chat) // Check tells
+		}
 		if err := c.Check(); err != nil {
 			t.Errorf("%s: %v", preset.ID, err)
 		}

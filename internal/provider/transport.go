@@ -24,6 +24,7 @@ type keyTransport struct {
 
 	modelEndpoints map[string]endpoint // by Model.Base
 	sessionHeader  string
+	gateway        bool          // the vendor is another magpie
 	signer         Signer        // nil unless the account is a sign-in
 	cloud          *cloud.Signer // nil unless the cloud's credentials are used
 

@@ -31,6 +31,8 @@ type modelEntry struct {
 	Modalities      *modalities       `json:"modalities,omitzero"`
 	Endpoints       []string          `json:"native_endpoints,omitempty"`
 	Pricing         map[string]string `json:"pricing,omitempty"`
+
+	Facts *provider.GatewayFacts `json:"magpie,omitzero"`
 }
 
 type supportedLevel struct {
@@ -51,21 +53,28 @@ type geminiEntry struct {
 	Methods     []string `json:"supportedGenerationMethods"`
 }
 
-// Entry describes one model, in Gemini's form or in the one that the other APIs share.
-func Entry(l route.Listing, gemini bool) any {
-	if gemini {
+// Form says whom a list is for. The zero value is the form that most APIs share.
+type Form struct{ Gemini, ForGateway bool }
+
+// Entry describes one model.
+func Entry(l route.Listing, form Form) any {
+	if form.Gemini {
 		return geminiEntryFor(l)
 	}
-	return entryFor(l)
+	entry := entryFor(l)
+	if form.ForGateway {
+		entry.Facts = l.Model.FactsForGateway()
+	}
+	return entry
 }
 
 // List describes several, as Entry does.
-func List(listings []route.Listing, gemini bool) any {
+func List(listings []route.Listing, form Form) any {
 	entries := make([]any, len(listings))
 	for i, l := range listings {
-		entries[i] = Entry(l, gemini)
+		entries[i] = Entry(l, form)
 	}
-	if gemini {
+	if form.Gemini {
 		return map[string]any{"models": entries}
 	}
 	list := map[string]any{"object": "list", "data": entries, "has_more": false}

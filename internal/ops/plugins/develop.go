@@ -83,7 +83,7 @@ func (s *Service) CallTool(ctx context.Context, name, arguments string) (string,
 		return "", err
 	}
 	text, err := tool.Run(ctx, s.node.Host, args)
-	if thrown, ok := errors.AsType[*provider.Thrown](err); ok {
+	if thrown, ok := errors.AsType[*provider.ThrownError](err); ok {
 		return "", fmt.Errorf("%w\n%s", err, strings.ReplaceAll(thrown.Trace, " at ", "\n  at "))
 	}
 	return text, err

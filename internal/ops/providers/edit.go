@@ -60,7 +60,7 @@ func (s *Service) Add(ctx context.Context, in NewProvider) (*Added, error) {
 		}
 		return store.Update(s.node.Dir, provider.File, func(doc *provider.Document) error {
 			for n := 2; (doc.Find(c.ID) != nil || snapshot.Provider(c.ID) != nil) && c.Preset != "" && !hasPair(in.Fields, "id"); n++ {
-				c.ID = c.Preset + "-" + strconv.Itoa(n)
+				c.ID = catalog.FindPreset(c.Preset).FirstID() + "-" + strconv.Itoa(n)
 			}
 			if err := claimProviderID(doc, c); err != nil {
 				return err
@@ -108,6 +108,7 @@ func (s *Service) draftProvider(ctx context.Context, in NewProvider) (*provider.
 	switch {
 	case catalog.FindPreset(in.Name) != nil:
 		c.Preset = in.Name
+		c.ID = catalog.FindPreset(in.Name).FirstID()
 	case strings.ContainsFunc(in.Name, isOfNamesOnly):
 		c.ID = idFromName(in.Name)
 		c.Name = in.Name

@@ -49,7 +49,7 @@ func (e *CallError) Unwrap() error {
 	if e.Trace == "" {
 		return nil
 	}
-	return &provider.Thrown{Message: e.Message, Trace: e.Trace}
+	return &provider.ThrownError{Message: e.Message, Trace: e.Trace}
 }
 
 // parcel is a frame on its way out.

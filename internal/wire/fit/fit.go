@@ -32,6 +32,7 @@ type Target struct {
 	Tiers                           []string
 	Searches, Sees, TextOnly        bool
 	Plugin                          bool // a plugin carries the request
+	Gateway                         bool // it is another magpie, which fits the request to its own seats
 
 	// Remedies are what the model has taught, and what is being tried on it.
 	// Shape is the request's, which says which of them reach it.
@@ -83,6 +84,10 @@ func Apply(r *wire.Request, target *Target) (*Fitted, *wire.Error) {
 	f.traits.load(target)
 	defer func() { f.r = nil }()
 
+	if target.Gateway && f.native {
+		f.passOn()
+		return f, nil
+	}
 	f.dropBetas()
 	if err := f.thread(); err != nil {
 		return nil, err

@@ -40,6 +40,18 @@ func (f *Fitted) parameters() {
 	}
 }
 
+// passOn changes only what this gateway has chosen: the model, and perhaps the effort.
+func (f *Fitted) passOn() {
+	f.r.Model = f.target.Model
+	f.r.Changed |= wire.FieldModel
+	if !f.target.Bare {
+		f.stream()
+	}
+	if f.target.Effort != "" {
+		f.thinking()
+	}
+}
+
 func (f *Fitted) stream() {
 	r, t := f.r, &f.traits
 	stream := r.Stream || t.streamOnly || f.target.StreamOnly

@@ -66,6 +66,7 @@ func (s Shape) meets(c Condition) bool {
 // Loses reports whether the target's request would go without its images, or
 // without its web search. standIn says that the gateway can do the searching.
 func Loses(target *Target, standIn bool) bool {
+	standIn = standIn || target.Gateway
 	var t traits
 	t.load(target)
 	shape := target.Shape

@@ -445,7 +445,8 @@ func (t *traits) load(target *Target) {
 func Searches(target *Target) bool {
 	var t traits
 	t.load(target)
-	return t.takesSearch(target.Shape.API == target.API, target.Shape.Tools)
+	native := target.Shape.API == target.API
+	return (target.Gateway && native) || t.takesSearch(native, target.Shape.Tools)
 }
 
 func (t *traits) takesSearch(native, functions bool) bool {
