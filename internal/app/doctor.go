@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"magpie/internal/access"
 	"magpie/internal/health"
 	"magpie/internal/node"
 	"magpie/internal/problem"
@@ -124,6 +125,11 @@ func (c *checkup) config(ctx context.Context) *node.Snapshot {
 	e := c.examine(problem.Say("doctor.config", "config"))
 	for _, path := range node.Documents(folder) {
 		name := filepath.Base(path)
+		if c.app.Dir.Shares(name) && name != access.KeyringFile { // which also holds this machine's own keys
+			e.warning(
+				problem.Say("doctor.config.ignored", "%s is ignored, since the team's database takes its place", path),
+				problem.Say("doctor.config.move", "to keep what it holds, `magpie export` without MAGPIE_DATABASE_URL and `magpie import` with it; then delete the file"))
+		}
 		if _, err := store.Read[jsontext.Value](c.app.Dir, name); err != nil {
 			e.problem(problem.Describe(err), mendFile)
 		}
@@ -137,7 +143,11 @@ func (c *checkup) config(ctx context.Context) *node.Snapshot {
 	if err != nil {
 		e.problem(problem.Describe(err), mendFile)
 	}
-	e.otherwise(problem.Verbatim(folder))
+	if c.app.Dir.InTeam() {
+		e.otherwise(problem.Say("doctor.config.team", "%s, and the team's database", folder))
+	} else {
+		e.otherwise(problem.Verbatim(folder))
+	}
 	return snapshot
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"magpie/internal/app"
 	"magpie/internal/node"
+	"magpie/internal/postgres"
 )
 
 // Streams are where a command reads and writes.
@@ -106,9 +107,17 @@ func usagef(format string, args ...any) error { return usageError(fmt.Sprintf(fo
 // App opens the config folder on first use. Run closes it.
 func (c *CLI) App() (a *app.App, err error) {
 	if c.app == nil {
-		c.app, err = app.Open(node.Options{Log: c.log})
+		c.app, err = app.Open(node.Options{Log: c.log, Database: postgres.ConfigFromEnv()})
 	}
 	return c.app, err
+}
+
+// manageWithoutDatabase lets a command that is only about this machine's gateway go
+// on while a team's database cannot be opened.
+func (c *CLI) manageWithoutDatabase(*cobra.Command, []string) {
+	if _, err := c.App(); err != nil {
+		c.app, _ = app.Open(node.Options{Log: c.log}) // if this fails too, the command reports the first cause
+	}
 }
 
 // run adapts f to a command's RunE.

@@ -30,6 +30,7 @@ func daemonStatusCommand(c *CLI) *cobra.Command {
 		Use:     "status",
 		Short:   "Say whether the service is installed and the gateway running",
 		Example: "  magpie daemon status --check",
+		PreRun:  c.manageWithoutDatabase,
 		RunE: c.run(func(ctx context.Context, a *app.App, _ []string) error {
 			status, err := showDaemon(ctx, c, a)
 			if err == nil && check && !status.Running {
@@ -72,7 +73,9 @@ func daemonStartCommand(c *CLI) *cobra.Command {
 }
 
 func daemonStopCommand(c *CLI) *cobra.Command {
-	return daemonAction(c, "stop", "Stop the gateway, once the replies in flight finish", (*autostart.Service).Stop)
+	cmd := daemonAction(c, "stop", "Stop the gateway, once the replies in flight finish", (*autostart.Service).Stop)
+	cmd.PreRun = c.manageWithoutDatabase
+	return cmd
 }
 
 func daemonRestartCommand(c *CLI) *cobra.Command {

@@ -37,7 +37,7 @@ In a terminal it then opens the window, and runs until interrupted.`,
 				return err
 			}
 			c.printf("The demo runs until you interrupt it. In another terminal:\n\n  MAGPIE_HOME=%s magpie usage\n", d.App.Dir.Path())
-			return serveUntilStopped(ctx, c, d.Server, time.Second)
+			return serveUntilStopped(ctx, c, d.Server, 0, time.Second)
 		},
 	}
 	cmd.Flags().BoolVar(&keep, "keep", false, "open the window and keep running, even outside a terminal")

@@ -32,12 +32,12 @@ func redactTestCommand(c *CLI) *cobra.Command {
 		Example: `  magpie redact test 'DB_PASSWORD=hunter2'
   magpie redact test < .env`,
 		Args: cobra.ArbitraryArgs,
-		RunE: c.run(func(ctx context.Context, a *app.App, args []string) error {
+		RunE: c.run(func(_ context.Context, a *app.App, args []string) error {
 			text, err := redactInput(c, args)
 			if err != nil {
 				return err
 			}
-			preview, err := a.Redaction.Preview(ctx, text)
+			preview, err := a.Redaction.Preview(text)
 			if err != nil {
 				return err
 			}

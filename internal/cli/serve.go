@@ -12,6 +12,7 @@ import (
 
 	"magpie/internal/app"
 	"magpie/internal/gcpace"
+	"magpie/internal/postgres"
 	"magpie/internal/web"
 )
 
@@ -20,14 +21,15 @@ const defaultDrain = time.Minute
 func serveCommand(c *CLI) *cobra.Command {
 	var (
 		format, level string
-		drain         time.Duration
+		drain, linger time.Duration
 	)
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the gateway",
 		Long: `Run the gateway until interrupted. One runs for each config folder.
 
-An interrupt lets the replies in flight finish; a second one cuts them off.`,
+An interrupt lets the replies in flight finish; a second one cuts them off.
+With MAGPIE_DATABASE_URL it is one of a team's replicas: see docs/teams.md.`,
 		Example: `  magpie serve
   MAGPIE_ADDR=127.0.0.1:4000 magpie serve --log-format json`,
 		PreRunE: func(*cobra.Command, []string) error { return useServerLog(c, format, level) },
@@ -40,13 +42,21 @@ An interrupt lets the replies in flight finish; a second one cuts them off.`,
 			if s, err := server.Node.Snapshot(ctx); err == nil && len(s.Providers) == 0 && isTerminal(c.Err) {
 				c.notef("It has no provider yet. In another terminal: magpie provider add <preset>\n")
 			}
-			return serveUntilStopped(ctx, c, server, drain)
+			return serveUntilStopped(ctx, c, server, linger, drain)
 		}),
 	}
 	cmd.Flags().StringVar(&format, "log-format", "text", "text or json")
 	cmd.Flags().StringVar(&level, "log-level", "info", "debug, info, warn or error")
 	cmd.Flags().DurationVar(&drain, "drain", defaultDrain, "how long a stop waits for replies in flight")
+	cmd.Flags().DurationVar(&linger, "linger", defaultLinger(), "how long a stop first goes on serving, while /readyz tells a load balancer to look elsewhere (5s in a team)")
 	return cmd
+}
+
+func defaultLinger() time.Duration {
+	if postgres.ConfigFromEnv().URL != "" {
+		return 5 * time.Second
+	}
+	return 0
 }
 
 // useServerLog makes the log structured and timed, as suits a long run.
@@ -70,7 +80,7 @@ func useServerLog(c *CLI, format, level string) error {
 
 // serveUntilStopped waits for an interrupt or another process's request, then
 // gives the replies in flight until drain, or a further interrupt, to finish.
-func serveUntilStopped(ctx context.Context, c *CLI, server *app.Server, drain time.Duration) error {
+func serveUntilStopped(ctx context.Context, c *CLI, server *app.Server, linger, drain time.Duration) error {
 	gcpace.Start()
 	select {
 	case <-ctx.Done():
@@ -78,8 +88,9 @@ func serveUntilStopped(ctx context.Context, c *CLI, server *app.Server, drain ti
 	}
 	ctx, restore := signal.NotifyContext(context.WithoutCancel(ctx), os.Interrupt, syscall.SIGTERM)
 	defer restore()
+	defer c.progress("Letting replies finish; interrupt again to cut them off").stop()
+	server.Linger(ctx, linger)
 	ctx, cancel := context.WithTimeout(ctx, drain)
 	defer cancel()
-	defer c.progress("Letting replies finish; interrupt again to cut them off").stop()
 	return server.Stop(ctx)
 }

@@ -52,8 +52,9 @@ func settleHome(home string) error {
 	})
 }
 
-// notStored are the files that the source names and no later version has to open.
+// notStored are the files that the source names and no home here has to hold.
 var notStored = []string{
+	"usage-unsaved.jsonl",                                    // read only in a team; the ledger's tests have one
 	"auth.json",                                              // pi's copy of a sign-in, never read back
 	"plugin-list.json", "plugin-topic.json", "registry.json", // in the cache folder
 }

@@ -39,7 +39,7 @@ The link lets one browser in, once. Run this again for another.`,
 				return errors.Join(err, server.Stop(ctx))
 			}
 			c.notef("Agents need it running. Interrupt to stop; `magpie daemon install` keeps it in the background.\n")
-			return serveUntilStopped(ctx, c, server, defaultDrain)
+			return serveUntilStopped(ctx, c, server, 0, defaultDrain)
 		}),
 	}
 	cmd.Flags().BoolVar(&noOpen, "no-open", false, "print the link, and open no browser")

@@ -9,7 +9,12 @@ import (
 )
 
 // NewGuard counts gateway keys' spending from what the ledger holds now.
-func (n *Node) NewGuard() *access.Guard { return access.NewGuard(n.keyHistory) }
+func (n *Node) NewGuard() *access.Guard {
+	if n.team.db != nil {
+		return access.NewTeamGuard(n.keyHistory, n.team.db)
+	}
+	return access.NewGuard(n.keyHistory)
+}
 
 func (n *Node) keyHistory(ctx context.Context, keyID string, since time.Time) ([]access.Spend, error) {
 	rows, err := n.Ledger.KeySpend(ctx, keyID, since)

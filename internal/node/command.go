@@ -61,11 +61,11 @@ func (c *command) load(ctx context.Context) error {
 	return nil
 }
 
-func (c *command) refresh(context.Context) error {
+func (c *command) refresh(ctx context.Context) error {
 	c.node.reloading.Lock()
 	defer c.node.reloading.Unlock()
 	c.fresh = false
-	return nil
+	return c.node.team.sync(ctx)
 }
 
 func (c *command) reload(ctx context.Context) error {

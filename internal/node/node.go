@@ -28,12 +28,14 @@ import (
 	"magpie/internal/lessons"
 	"magpie/internal/metrics"
 	"magpie/internal/plugin/host"
+	"magpie/internal/postgres"
 	"magpie/internal/problem"
 	"magpie/internal/provider"
 	"magpie/internal/redact"
 	"magpie/internal/route"
 	"magpie/internal/settings"
 	"magpie/internal/store"
+	"magpie/internal/traces"
 	"magpie/internal/version"
 )
 
@@ -43,6 +45,7 @@ type Options struct {
 	CacheHome string
 	Log       *slog.Logger
 	Trying    Trying
+	Database  postgres.Config // set for one of a team's machines
 }
 
 // Trying sets a Node up for an author who is trying a plugin out.
@@ -78,6 +81,8 @@ type Node struct {
 
 	process process
 	trying  Trying
+	team    team
+	traces  *traces.Exporter // nil unless they are asked for
 	gateway *gateway.Gateway
 	metrics metrics.Registry
 	modules agentModules
@@ -124,6 +129,9 @@ func newNode(o Options) (n *Node, err error) {
 		OnChange:    func(context.Context) {},
 		trying:      o.Trying,
 	}
+	if err := n.joinTeam(o.Database); err != nil {
+		return nil, err
+	}
 	n.Router = n.newRouter()
 	n.Guard = n.NewGuard()
 	n.Ledger = n.newLedger()
@@ -139,6 +147,7 @@ func newNode(o Options) (n *Node, err error) {
 		Recorder: n.Recorder,
 		Snapshot: func() *gateway.Snapshot { return &n.current.Load().Gateway },
 		Record:   n.finishRow,
+		Traced:   traces.Wanted(),
 	})
 	return n, nil
 }
@@ -150,13 +159,14 @@ func (n *Node) Close() error {
 	n.Lessons.Save()
 	n.Refusals.Save()
 	err := errors.Join(n.Ledger.Close(), n.Host.Close())
+	n.traces.Close()
 	n.Connections.Close()
-	return err
+	return errors.Join(err, n.team.leave())
 }
 
 // Options returns what opens another Node like this one.
 func (n *Node) Options() Options {
-	return Options{Home: n.Dir.Path(), CacheHome: n.CacheHome, Log: n.Log, Trying: n.trying}
+	return Options{Home: n.Dir.Path(), CacheHome: n.CacheHome, Log: n.Log, Trying: n.trying, Database: n.team.config}
 }
 
 // Snapshot returns the configuration in force.

@@ -22,8 +22,8 @@ func (n *Node) buildRedaction(s *Snapshot) error {
 }
 
 // NewRedactor masks by config, with this folder's key for placeholders.
-func (n *Node) NewRedactor(ctx context.Context, config redact.Config) (*redact.Redactor, error) {
-	key, err := redact.LoadKey(ctx, n.Dir)
+func (n *Node) NewRedactor(config redact.Config) (*redact.Redactor, error) {
+	key, err := redact.LoadKey(n.Dir)
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +64,7 @@ func (m *masker) run(prompt redact.Prompt) (result redact.Result, err error) {
 	}
 	redactor := m.redactor.Load()
 	if redactor == nil {
-		if redactor, err = m.node.NewRedactor(context.Background(), m.config); err != nil {
+		if redactor, err = m.node.NewRedactor(m.config); err != nil {
 			return result, err
 		}
 		m.redactor.Store(redactor)

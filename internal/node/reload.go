@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -22,9 +23,10 @@ func (s *Server) reload(ctx context.Context) error { return s.refresh(ctx) }
 
 // refresh goes on if its caller hangs up, so it has no use for a context.
 func (s *Server) refresh(context.Context) error {
+	syncErr := s.Node.team.sync(s.ctx)
 	s.Node.reloading.Lock()
 	defer s.Node.reloading.Unlock()
-	return s.load()
+	return cmp.Or(s.load(), syncErr)
 }
 
 // agentEnv goes by what was saved, since the gateway may have been started
@@ -56,6 +58,7 @@ func (s *Server) load() error {
 func (s *Server) buildAndApply() error {
 	n := s.Node
 	s.watched = stampDocuments(n.Dir.Path())
+	s.teamRevision = n.team.revision()
 	next, err := n.build(forAgents, s.watched)
 	if err != nil {
 		return err

@@ -34,12 +34,13 @@ func (n *Node) buildRouting(s *Snapshot) error {
 }
 
 func (n *Node) newRouter() *route.Router {
-	return route.New(route.Options{
-		Ask:             n.askClassifier,
-		Decide:          n.askSystemOne,
-		ClassifyTimeout: n.classifyTimeout,
-		Bindings:        n.savedBindings,
-	})
+	options := route.Options{Ask: n.askClassifier, Decide: n.askSystemOne, ClassifyTimeout: n.classifyTimeout}
+	if n.team.db != nil {
+		options.Team = n.team.db
+	} else {
+		options.Bindings = n.savedBindings
+	}
+	return route.New(options)
 }
 
 const classifierKind = "classifier"

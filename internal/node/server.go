@@ -19,6 +19,8 @@ import (
 	"magpie/internal/gateway"
 	"magpie/internal/logbook"
 	"magpie/internal/problem"
+	"magpie/internal/traces"
+	"magpie/internal/version"
 )
 
 const (
@@ -46,12 +48,15 @@ type Server struct {
 	url     string
 
 	// These are guarded by Node.reloading.
-	listener    *access.Listener
-	certificate *tls.Certificate
-	watched     stamps // what the last build read, whether or not it succeeded
-	configErr   error  // why it did not
+	listener     *access.Listener
+	certificate  *tls.Certificate
+	watched      stamps // what the last build read, whether or not it succeeded
+	teamRevision int64  // of the team's documents that it read
+	configErr    error  // why it did not succeed
 
-	outdated atomic.Bool // configErr is set; for /healthz, which must not wait for a reload
+	outdated  atomic.Bool  // configErr is set; for /healthz, which must not wait for a reload
+	preparing atomic.Int32 // how much work is to end before /readyz says yes
+	leaving   atomic.Bool  // a stop has been asked for
 
 	ctx      context.Context //nolint:containedctx // the server's own lifetime
 	cancel   context.CancelFunc
@@ -74,8 +79,9 @@ func Start(ctx context.Context, o Options, mount func(*Server)) (*Server, error)
 		return nil, err
 	}
 	if err := n.makeStateWritable(); err != nil {
-		return nil, err
+		return nil, errors.Join(err, n.Close())
 	}
+	n.traces = traces.Start(version.Name(), log)
 	s := &Server{
 		Node:     n,
 		Gateway:  n.gateway,
@@ -88,7 +94,7 @@ func Start(ctx context.Context, o Options, mount func(*Server)) (*Server, error)
 	n.Control = s.Queries
 	s.askStop = sync.OnceFunc(func() { close(s.stopping) })
 	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	s.http = s.newHTTPServer(s.Gateway)
+	s.http = s.newHTTPServer(http.HandlerFunc(s.serveAgents))
 	s.http.ConnContext = gateway.ConnContext
 	if err := s.start(ctx, mount); err != nil {
 		return nil, errors.Join(err, s.Stop(ctx))
@@ -106,6 +112,9 @@ func (s *Server) start(ctx context.Context, mount func(*Server)) error {
 		return err
 	}
 	s.release = append(s.release, cleanUp, func() { socket.Close() })
+	if err := s.Node.becomeReplica(ctx); err != nil {
+		return err
+	}
 	if err := s.refresh(ctx); err != nil {
 		return err
 	}
@@ -163,7 +172,7 @@ func (s *Server) countConnection(_ net.Conn, state http.ConnState) {
 }
 
 func (s *Server) serve(context.Context) {
-	if err := s.http.Serve(gateway.Listener(s.listener)); !errors.Is(err, http.ErrServerClosed) {
+	if err := s.http.Serve(gateway.Listener(s.listener)); !errors.Is(err, http.ErrServerClosed) && !s.leaving.Load() {
 		s.Node.Log.Error("the gateway stopped listening", "error", err)
 		s.askStop()
 	}

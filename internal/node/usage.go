@@ -13,6 +13,9 @@ const FlushUsage control.Query[control.None, control.None] = "flush-usage"
 const ledgerFile = "usage.db"
 
 func (n *Node) newLedger() *ledger.Ledger {
+	if db := n.team.db; db != nil {
+		return ledger.NewInTeam(db, ledger.Options{Log: n.Log, Seen: n.metrics.Observe})
+	}
 	return ledger.New(n.Dir.StatePath(ledgerFile), ledger.Options{Log: n.Log, Bindings: n.changedBindings, Seen: n.metrics.Observe})
 }
 
@@ -31,6 +34,7 @@ func (n *Node) finishRow(row *ledger.Row) {
 	if s.purpose == forAgents {
 		s.Scripts.Record(row)
 	}
+	n.traces.Record(row)
 	n.rows.publish(row)
 }
 

@@ -79,11 +79,12 @@ func (s *Server) loadIfEdited(ctx context.Context) (loaded bool) {
 	s.Node.reloading.Lock()
 	defer s.Node.reloading.Unlock()
 	now := s.watched.again(s.Node.Dir.Path())
-	if now.equal(s.watched) {
+	edited := !now.equal(s.watched)
+	if !edited && s.teamRevision == s.Node.team.revision() {
 		return false
 	}
 	// An editor empties a file, or moves it aside, just before it writes it.
-	if !Pause(ctx, settleTime) || !now.equal(now.again(s.Node.Dir.Path())) {
+	if edited && (!Pause(ctx, settleTime) || !now.equal(now.again(s.Node.Dir.Path()))) {
 		return false
 	}
 	wasBroken := s.configErr != nil

@@ -39,6 +39,8 @@ type Entry struct {
 	Spec    string         `json:"spec"`
 	Off     bool           `json:"off,omitzero"`
 	Options jsontext.Value `json:"options,omitzero"` // empty when none are saved
+	// Pin is the version or commit that every machine of a team installs.
+	Pin     string         `json:"pin,omitempty"`
 	Unknown jsontext.Value `json:",embed"`
 }
 

@@ -103,6 +103,14 @@ func (p *Installed) Active() bool { return !p.Off && p.Err == nil }
 // Revision names what is installed: a git plugin's commit, else its version.
 func (p *Installed) Revision() string { return cmp.Or(ShortCommit(p.Commit), p.Version) }
 
+// ExactRevision is Revision with the whole commit, or empty for a plugin that is not fetched.
+func (p *Installed) ExactRevision() string {
+	if !p.Source.Remote() {
+		return ""
+	}
+	return cmp.Or(p.Commit, p.Version)
+}
+
 // ShortCommit abbreviates a commit id, and leaves a version as it is.
 func ShortCommit(revision string) string {
 	if commitID().MatchString(revision) {

@@ -87,6 +87,14 @@ func PathSource(file string) (Source, error) {
 	return Source{Origin: FromPath, Name: file}, err
 }
 
+// SpecWithin returns the spec of a file or folder: relative if it lies within base, else absolute.
+func SpecWithin(base, file string) string {
+	if inner, err := filepath.Rel(base, file); err == nil && filepath.IsLocal(inner) {
+		return "./" + filepath.ToSlash(inner)
+	}
+	return file
+}
+
 func specPath(spec string) (string, bool) {
 	slashed := filepath.ToSlash(spec)
 	if rest, ok := strings.CutPrefix(slashed, "~/"); ok {

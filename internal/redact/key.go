@@ -2,11 +2,7 @@ package redact
 
 import (
 	"bytes"
-	"context"
 	"crypto/rand"
-	"errors"
-	"io/fs"
-	"os"
 
 	"magpie/internal/problem"
 	"magpie/internal/store"
@@ -19,21 +15,20 @@ const KeyFile = "redact.key"
 const leastKeyLength = 16
 
 // LoadKey reads the config folder's key, making it on first use.
-func LoadKey(ctx context.Context, dir *store.Dir) ([]byte, error) {
-	unlock, err := dir.Lock(ctx, KeyFile)
-	if err != nil {
-		return nil, err
-	}
-	defer unlock()
-	path := dir.Path(KeyFile)
-	key, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		key = []byte(rand.Text() + "\n")
-		err = store.WriteFile(path, key, 0o600)
+func LoadKey(dir *store.Dir) ([]byte, error) {
+	key, err := dir.ReadBytes(KeyFile)
+	if err == nil && key == nil {
+		err = dir.EditBytes(KeyFile, func(stored []byte) ([]byte, error) {
+			key = stored // another process may have been quicker
+			if key == nil {
+				key = []byte(rand.Text() + "\n")
+			}
+			return key, nil
+		})
 	}
 	key = bytes.TrimSpace(key)
 	if err == nil && len(key) < leastKeyLength {
-		err = problem.New("redact.damagedKey", "%s is damaged; delete it and a new one is made", path)
+		err = problem.New("redact.damagedKey", "%s is damaged; delete it and a new one is made", dir.Place(KeyFile))
 	}
 	return key, err
 }

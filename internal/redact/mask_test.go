@@ -193,7 +193,7 @@ func TestValuesWhoseHashesClashStayApart(t *testing.T) {
 
 func TestPlaceholdersDependOnTheFoldersKey(t *testing.T) {
 	mask := func(dir *store.Dir) string {
-		key, err := LoadKey(t.Context(), dir)
+		key, err := LoadKey(dir)
 		if err != nil {
 			return err.Error()
 		}

@@ -9,7 +9,7 @@ import (
 
 func (w *window) redactionRoutes() {
 	w.action("/settings/redaction/test", func(c *call) (outcome, error) {
-		preview, err := c.app.Redaction.Preview(c.ctx, c.FormValue("text"))
+		preview, err := c.app.Redaction.Preview(c.FormValue("text"))
 		return outcome{Show: redactionPreview(preview)}, err
 	})
 	w.action("/settings/redaction/turn-on", func(c *call) (outcome, error) {

@@ -77,13 +77,20 @@ import { builtinProviders } from "@earendil-works/pi-ai/providers/all"
 export default (pi) => pi.registerProvider(builtinProviders().find(({ id }) => id === %q))
 `
 
+func (s *Service) planPluginPath(plan *catalog.Plan) string {
+	return s.node.Dir.Path(plugin.PlansFolder, plan.ID+"-plan.js")
+}
+
+func (s *Service) writePlanPlugin(plan *catalog.Plan) error {
+	return store.WriteFile(s.planPluginPath(plan), fmt.Appendf(nil, planPlugin, plan.Pi), 0o600)
+}
+
 // InstallPlan adds a plugin that serves a plan through pi, and returns its provider's id.
 func (s *Service) InstallPlan(ctx context.Context, plan *catalog.Plan, progress install.Progress) (string, error) {
-	file := s.node.Dir.Path(plugin.PlansFolder, plan.ID+"-plan.js")
-	if err := store.WriteFile(file, fmt.Appendf(nil, planPlugin, plan.Pi), 0o600); err != nil {
+	if err := s.writePlanPlugin(plan); err != nil {
 		return "", err
 	}
-	if _, err := s.Add(ctx, file, progress); err != nil {
+	if _, err := s.Add(ctx, s.planPluginPath(plan), progress); err != nil {
 		return "", err
 	}
 	p, err := s.Provider(ctx, plan.ID+"-plan")

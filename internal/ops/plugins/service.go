@@ -56,6 +56,7 @@ func (s *Service) Mount(server *node.Server) {
 		return snapshot.Scripts.Status(), nil
 	})
 	s.answerAuthors(server)
+	replica{s}.followTeam(server)
 	server.Go(s.tendPluginsHourly)
 	server.Go(s.renewIdleSignIns)
 	server.Go(s.checkInDaily)

@@ -2,7 +2,6 @@
 package redaction
 
 import (
-	"context"
 	"maps"
 	"strings"
 
@@ -33,7 +32,7 @@ type Preview struct {
 }
 
 // Preview masks a text by the saved settings. It sends nothing.
-func (s *Service) Preview(ctx context.Context, text string) (Preview, error) {
+func (s *Service) Preview(text string) (Preview, error) {
 	values, err := settings.Load(s.node.Dir)
 	if err == nil {
 		err = settings.CheckRedaction(values)
@@ -49,7 +48,7 @@ func (s *Service) Preview(ctx context.Context, text string) (Preview, error) {
 		withRedact[settings.Redact.Key] = []byte("true")
 		config = settings.Redaction(withRedact)
 	}
-	redactor, err := s.node.NewRedactor(ctx, config)
+	redactor, err := s.node.NewRedactor(config)
 	if err != nil {
 		return Preview{}, err
 	}

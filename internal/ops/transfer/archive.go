@@ -8,13 +8,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
-	"strings"
 
 	"filippo.io/age"
 
-	"magpie/internal/plugin"
 	"magpie/internal/problem"
 )
 
@@ -147,23 +144,9 @@ func extractFile(target string, mode fs.FileMode, content io.Reader) error {
 	return errors.Join(err, file.Close())
 }
 
-// The names in an export, beside those that setUpIn lists.
+// The names in an export, beside those of the set-up.
 const (
 	formatName   = "format.json"
 	ledgerName   = "usage.db"
 	keychainName = "keychain"
 )
-
-// setUpIn lists the files and folders at the top of a config folder that make
-// up the set-up. The others belong to the machine, or can be made again.
-func setUpIn(folder string) (names []string, err error) {
-	entries, err := os.ReadDir(folder)
-	for _, entry := range entries {
-		name := entry.Name()
-		isDocument := path.Ext(name) == ".json" && !strings.HasPrefix(name, ".") && name != formatName && name != "stash.json"
-		if isDocument || name == "redact.key" || name == "library" || name == plugin.PlansFolder {
-			names = append(names, name)
-		}
-	}
-	return names, err
-}

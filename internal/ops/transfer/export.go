@@ -17,6 +17,7 @@ import (
 	"magpie/internal/node"
 	"magpie/internal/problem"
 	"magpie/internal/provider"
+	"magpie/internal/store"
 )
 
 // Service is the operations that export and restore.
@@ -86,16 +87,27 @@ func (s *Service) pack(ctx context.Context, w io.Writer, passphrase string, expo
 
 func (s *Service) packSetUp(p *packer) error {
 	dir := s.node.Dir
-	names, err := setUpIn(dir.Path())
+	names, err := setUpIn(dir)
 	if err != nil {
 		return err
 	}
 	for _, name := range append(names, formatName) {
-		if err := packTree(p, name, dir.Path(name)); err != nil {
+		if err := packPart(p, dir, name); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func packPart(p *packer, dir *store.Dir, name string) error {
+	if !dir.Shares(name) {
+		return packTree(p, name, dir.Path(name))
+	}
+	data, err := dir.ReadBytes(name)
+	if err != nil {
+		return err
+	}
+	return p.addBytes(name, data)
 }
 
 // packTree adds a file, or all the files of a folder. It may itself be a link.

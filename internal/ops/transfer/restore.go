@@ -65,8 +65,7 @@ func (r *Restored) warn(about string, err error) {
 // HasSetUp reports whether a restore would replace anything that the user has made.
 func (s *Service) HasSetUp() bool {
 	return slices.ContainsFunc([]string{provider.File, plugin.File, library.File, agent.StateFile}, func(name string) bool {
-		_, err := os.Stat(s.node.Dir.Path(name))
-		return err == nil
+		return has(s.node.Dir, name)
 	})
 }
 
@@ -74,7 +73,7 @@ func (s *Service) HasSetUp() bool {
 // and connects its agents. Nothing changes unless the export opens whole.
 func (s *Service) Restore(ctx context.Context, file, passphrase string, replace bool) (*Restored, error) {
 	dir := s.node.Dir
-	unlock, err := dir.Lock(ctx, "import")
+	unlock, err := dir.LockTeam(ctx, "import")
 	if err != nil {
 		return nil, err
 	}
@@ -130,6 +129,9 @@ func (s *Service) fitToMachine(staged *store.Dir) (connected []string, err error
 	}
 	keysErr = store.Update(staged, access.KeyringFile, func(ring *access.Keyring) error {
 		ring.Owner = keys.Owner
+		if s.node.Dir.InTeam() { // this machine's own file has it
+			ring.Owner = ""
+		}
 		ring.Agents = nil
 		return nil
 	})
@@ -149,17 +151,17 @@ func (s *Service) fitToMachine(staged *store.Dir) (connected []string, err error
 		state.Projects = nil
 		return nil
 	})
-	return connected, errors.Join(keysErr, libraryErr, agentsErr, s.movePlanPlugins(staged))
+	return connected, errors.Join(keysErr, libraryErr, agentsErr, movePlanPlugins(staged))
 }
 
-// movePlanPlugins points the plugins that lay in the other config folder to this one.
-func (s *Service) movePlanPlugins(staged *store.Dir) error {
+// movePlanPlugins points the plugins that lay in the other config folder to whichever lists them.
+func movePlanPlugins(staged *store.Dir) error {
 	files, _ := os.ReadDir(staged.Path(plugin.PlansFolder)) // most exports have none
 	return plugin.Update(staged, func(doc *plugin.Document) error {
 		for _, file := range files {
 			for i, entry := range doc.Plugins {
 				if strings.HasSuffix(strings.ReplaceAll(entry.Spec, `\`, "/"), "/"+plugin.PlansFolder+"/"+file.Name()) {
-					doc.Plugins[i].Spec = s.node.Dir.Path(plugin.PlansFolder, file.Name())
+					doc.Plugins[i].Spec = "./" + plugin.PlansFolder + "/" + file.Name()
 				}
 			}
 		}
@@ -176,23 +178,15 @@ func (s *Service) backUp(ctx context.Context) (folder string, err error) {
 	if folder, err = os.MkdirTemp(dir.Path("backups"), "before-restore-"+time.Now().Format(time.DateOnly)+"-"); err != nil {
 		return "", err
 	}
-	names, err := setUpIn(dir.Path())
+	backup, err := store.Open(folder)
+	if err != nil {
+		return "", err
+	}
+	names, err := setUpIn(dir)
 	for _, name := range names {
-		err = errors.Join(err, copyTree(dir.Path(name), filepath.Join(folder, name)))
+		err = errors.Join(err, copyPart(dir, backup, name))
 	}
 	return folder, errors.Join(err, s.copyLedger(ctx, filepath.Join(folder, ledgerName)))
-}
-
-// copyTree copies a folder, or replaces a file in one step.
-func copyTree(source, target string) error {
-	if info, err := os.Stat(source); err == nil && info.IsDir() {
-		return os.CopyFS(target, os.DirFS(source))
-	}
-	data, err := os.ReadFile(source)
-	if err != nil {
-		return err
-	}
-	return store.WriteFile(target, data, 0o600)
 }
 
 func (s *Service) putInPlace(ctx context.Context, staged *store.Dir) error {
@@ -204,18 +198,18 @@ func (s *Service) putInPlace(ctx context.Context, staged *store.Dir) error {
 	if err := s.areas.DisconnectAgents(ctx); err != nil {
 		return err
 	}
-	incoming, err := setUpIn(staged.Path())
-	present, presentErr := setUpIn(dir.Path())
+	incoming, err := setUpIn(staged)
+	present, presentErr := setUpIn(dir)
 	if err := errors.Join(err, presentErr); err != nil {
 		return err
 	}
 	for _, name := range present {
-		if name == "library" || name == plugin.PlansFolder || !slices.Contains(incoming, name) {
-			err = errors.Join(err, os.RemoveAll(dir.Path(name)))
+		if !slices.Contains(incoming, name) {
+			err = errors.Join(err, removePart(dir, name))
 		}
 	}
 	for _, name := range incoming {
-		err = errors.Join(err, copyTree(staged.Path(name), dir.Path(name)))
+		err = errors.Join(err, copyPart(staged, dir, name))
 	}
 	return err
 }

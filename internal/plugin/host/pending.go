@@ -31,7 +31,7 @@ type pendingAuth struct {
 	unlock   func()     // of the lock that tells other processes so; nil if it was not to be had
 }
 
-var errPendingElsewhere = errors.New("another magpie has renewed this sign-in, and cannot save it yet; is the disk full?")
+var errPendingElsewhere = errors.New("another magpie has renewed this sign-in, and cannot save it yet; is the disk full, or the database down?")
 
 func pendingLock(key string) string { return "pending-" + key }
 
@@ -120,30 +120,42 @@ func (s *signIns) keepAuth(old *signIn, auth jsontext.Value) {
 	waiting, found := s.pending.auths[old.key]
 	if !found {
 		waiting.replaces = old.credential
-		waiting.unlock, _ = s.dir.TryLock(pendingLock(old.key))
+		waiting.unlock, _ = s.dir.TryLockTeam(pendingLock(old.key))
 	}
 	waiting.auth = auth
 	s.pending.auths[old.key] = waiting
 	s.retryLater()
 }
 
-// checkNotPendingElsewhere keeps this process from sending a refresh token that
-// another has spent: some vendors then revoke the new one too.
-func (s *signIns) checkNotPendingElsewhere(key string) error {
+// lockPending keeps this process from sending a refresh token that another has spent:
+// some vendors then revoke the new one too. The lock is taken before the renewal, since
+// whatever keeps the token from being saved may keep a lock from being taken. unlock
+// leaves it held if the token is pending by then, and must be called whatever the error.
+func (s *signIns) lockPending(key string) (unlock func(), err error) {
 	s.pending.mu.Lock()
 	defer s.pending.mu.Unlock()
-	if _, ours := s.pending.auths[key]; ours {
-		return nil
+	if s.pending.auths[key].unlock != nil {
+		return func() {}, nil
 	}
-	// This also makes the lock's file, while there is still room for it.
-	unlock, err := s.dir.TryLock(pendingLock(key))
-	if errors.Is(err, store.ErrLocked) {
-		return errPendingElsewhere
+	release, err := s.dir.TryLockTeam(pendingLock(key))
+	switch {
+	case errors.Is(err, store.ErrLocked):
+		return func() {}, errPendingElsewhere
+	case errors.Is(err, store.ErrUnavailable):
+		return func() {}, err
+	case err != nil: // a disk with no room for the lock's file must not stop the renewal
+		return func() {}, nil
 	}
-	if err == nil {
-		unlock()
-	}
-	return nil
+	return func() {
+		s.pending.mu.Lock()
+		defer s.pending.mu.Unlock()
+		if waiting, found := s.pending.auths[key]; found {
+			waiting.unlock = release
+			s.pending.auths[key] = waiting
+		} else {
+			release()
+		}
+	}, nil
 }
 
 func (s *signIns) currentMarks() map[string]mark {

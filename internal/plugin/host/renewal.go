@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"magpie/internal/store"
 )
 
 // errStillRenewing sends a call on with the old token, for the vendor's answer to tell.
@@ -49,19 +51,21 @@ func (s *signIns) lock(ctx context.Context, key string) (*heldLock, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	unlock, err := s.dir.Lock(ctx, "account-"+key)
+	unlock, err := s.dir.LockTeam(ctx, "account-"+key)
 	if err != nil {
 		<-l.turn
 		return nil, err
 	}
+	unlockPending, pendingErr := s.lockPending(key)
 	h := &heldLock{released: make(chan struct{})}
 	h.release = sync.OnceFunc(func() {
+		unlockPending()
 		unlock()
 		<-l.turn
 		close(h.released)
 	})
 	// In this order, so that a token which is saved between the two is read.
-	if err := cmp.Or(s.checkNotPendingElsewhere(key), s.reload()); err != nil {
+	if err := cmp.Or(pendingErr, s.reload()); err != nil {
 		h.release()
 		return nil, err
 	}
@@ -109,6 +113,9 @@ func (a *account) use(ctx context.Context, do func(context.Context, scope) error
 	}
 	if needsLock {
 		held, err := signIns.lock(ctx, a.key)
+		if seen.servesWithoutLock(err) {
+			return a.inScope(ctx, seen, true, do)
+		}
 		if err != nil {
 			return err
 		}
@@ -126,13 +133,25 @@ func (a *account) use(ctx context.Context, do func(context.Context, scope) error
 			held.release()
 		}
 	}
-	in := signIns.get(a.key)
+	return a.inScope(ctx, seen, renewing, do)
+}
+
+// inScope runs do on the latest sign-in. With renewing, the plugin must not renew the one that was seen.
+func (a *account) inScope(ctx context.Context, seen *signIn, renewing bool, do func(context.Context, scope) error) error {
+	in := a.host.signIns.get(a.key)
 	s, err := a.scope(in)
 	if err != nil {
 		return err
 	}
 	s.Renewing = renewing && in.secrets() == seen.secrets()
 	return do(ctx, s)
+}
+
+// servesWithoutLock reports whether a token that is due is still to be used, as it is,
+// after its lock could not be had: a team's database is down, and it has not run out.
+func (in *signIn) servesWithoutLock(lockErr error) bool {
+	unavailable := errors.Is(lockErr, store.ErrUnavailable) || errors.Is(lockErr, errPendingElsewhere)
+	return unavailable && time.Now().Before(time.UnixMilli(in.expires))
 }
 
 // renewable is false during the pause after a failed renewal. Processes share its
@@ -177,7 +196,8 @@ func (a *account) startRenewal(seen *signIn) (*renewal, error) {
 		ctx, cancel := context.WithTimeout(context.Background(), h.limits.renewal)
 		defer cancel()
 		var err error
-		if r.settled, err = a.renew(ctx, seen); err != nil {
+		// An outage of a team's database is logged once, and not for each request.
+		if r.settled, err = a.renew(ctx, seen); err != nil && !errors.Is(err, store.ErrUnavailable) {
 			h.log("", fmt.Sprintf("%s: the sign-in was not renewed: %v", a.key, err))
 		}
 		l.mu.Lock()

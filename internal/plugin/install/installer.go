@@ -107,13 +107,24 @@ func (in *Installer) Remove(ctx context.Context, p *plugin.Installed) error {
 	return os.RemoveAll(p.Project)
 }
 
-// Repair installs what a listed plugin lacks: its own package, or a library
-// that its code has begun to import. It does nothing for a whole one.
+// NeedsRepair reports whether a listed plugin lacks its own package, the version that
+// it is pinned to, or a library that its code has begun to import.
+func NeedsRepair(p *plugin.Installed) bool {
+	offPin := p.Source.Remote() && p.Pin != "" && p.Pin != p.ExactRevision()
+	return offPin || errors.Is(p.Err, plugin.ErrNotInstalled) || p.Err == nil && len(missingCompanions(p)) > 0
+}
+
+// Repair installs what a plugin that NeedsRepair lacks. It does nothing for a whole one.
 func (in *Installer) Repair(ctx context.Context, p *plugin.Installed) (*plugin.Installed, error) {
-	if !errors.Is(p.Err, plugin.ErrNotInstalled) && (p.Err != nil || len(missingCompanions(p)) == 0) {
+	if !NeedsRepair(p) {
 		return p, nil
 	}
-	return in.reinstall(ctx, change{source: p.Source, fetch: p.Source, old: p})
+	c := change{source: p.Source, fetch: p.Source, old: p}
+	if p.Source.Remote() && p.Pin != "" {
+		c.fetch.Ref = p.Pin
+		c.following = true
+	}
+	return in.reinstall(ctx, c)
 }
 
 // reinstall is install for a plugin that was listed before the lock was taken.

@@ -26,6 +26,7 @@ type change struct {
 	fetch      plugin.Source // what Bun is asked for
 	old        *plugin.Installed
 	unattended bool // nobody asked, so the plugin may gain nothing
+	following  bool // another machine of the team has made the change, and plugins.json says so already
 }
 
 // lock takes the install lock, and tidies up after an install that was killed.
@@ -53,7 +54,7 @@ func (in *Installer) lock(ctx context.Context) (unlock func(), err error) {
 
 // install stages, checks and commits a change. The caller holds the lock.
 func (in *Installer) install(ctx context.Context, c change) (*plugin.Installed, error) {
-	entry := plugin.Entry{Spec: c.source.String()}
+	entry := plugin.Entry{Spec: in.specOf(c.source)}
 	if c.old != nil {
 		entry.Off = c.old.Off
 		entry.Options = c.old.Options
@@ -67,11 +68,22 @@ func (in *Installer) install(ctx context.Context, c change) (*plugin.Installed, 
 	if err := in.vet(ctx, staged, c); err != nil {
 		return nil, err
 	}
-	if err := in.commit(stage, c); err != nil {
+	if in.Dir.InTeam() {
+		entry.Pin = staged.ExactRevision()
+	}
+	if err := in.commit(stage, entry, c); err != nil {
 		return nil, err
 	}
 	installed := plugin.Load(in.Dir, entry)
 	return installed, in.forget(installed)
+}
+
+// specOf keeps a path inside a team's config folder relative, since each machine has its own.
+func (in *Installer) specOf(source plugin.Source) string {
+	if source.Origin == plugin.FromPath && in.Dir.InTeam() {
+		return plugin.SpecWithin(in.Dir.Path(), source.Name)
+	}
+	return source.String()
 }
 
 // stage fills a new Bun project. It makes none for a local plugin that needs nothing.
@@ -151,7 +163,7 @@ func (r *refusal) Unwrap() error { return r.error }
 // vet keeps a working package from being replaced by one that does not load.
 // A first install is not tried: it may need options before it can load.
 func (in *Installer) vet(ctx context.Context, staged *plugin.Installed, c change) error {
-	if c.old == nil || c.old.Err != nil || !c.source.Remote() {
+	if c.old == nil || c.old.Err != nil || !c.source.Remote() || c.following {
 		return nil
 	}
 	kept := func(reason error) error {
@@ -187,7 +199,7 @@ func adds[T ~string](had, has []T) error {
 }
 
 // commit swaps the staged project in and saves the entry, or does neither.
-func (in *Installer) commit(stage string, c change) (err error) {
+func (in *Installer) commit(stage string, entry plugin.Entry, c change) (err error) {
 	project := in.Dir.Path(plugin.ProjectsFolder, c.source.Key())
 	retired := in.Dir.Path(plugin.ProjectsFolder, retiredPrefix+c.source.Key())
 	if err := moveIfThere(project, retired); err != nil {
@@ -200,17 +212,18 @@ func (in *Installer) commit(stage string, c change) (err error) {
 		}
 		_ = os.RemoveAll(retired) // as in lock
 	}()
-	if err := moveIfThere(stage, project); err != nil {
+	if err := moveIfThere(stage, project); err != nil || c.following {
 		return err
 	}
 	return plugin.Update(in.Dir, func(doc *plugin.Document) error {
-		spec := c.source.String()
+		spec := entry.Spec
 		at := slices.IndexFunc(doc.Plugins, func(e plugin.Entry) bool { return c.old != nil && e.Spec == c.old.Spec })
 		if at < 0 {
-			doc.Plugins = append(doc.Plugins, plugin.Entry{Spec: spec})
+			doc.Plugins = append(doc.Plugins, plugin.Entry{Spec: spec, Pin: entry.Pin})
 			return nil
 		}
 		doc.Plugins[at].Spec = spec
+		doc.Plugins[at].Pin = entry.Pin
 		for id, preferred := range doc.Prefer {
 			if preferred == c.old.Spec {
 				doc.Prefer[id] = spec

@@ -64,7 +64,7 @@ func CheckIns(dir *store.Dir) (map[string]CheckIn, error) {
 
 // CheckInAll checks in the accounts of those providers that are due or, with evenIfDone, all of them.
 func CheckInAll(ctx context.Context, h *host.Host, providers []*host.Provider, evenIfDone bool) error {
-	unlock, err := h.Dir.Lock(ctx, "check-in")
+	unlock, err := h.Dir.LockTeam(ctx, "check-in")
 	if err != nil {
 		return err
 	}
