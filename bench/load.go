@@ -31,7 +31,7 @@ func (b *bench) newJob(t *target, p pair, request fakeagent.Request, reply fakev
 // exchange sends the job once, checks the reply, and returns how long it took.
 // started, if set, is called at the reply's first byte.
 func (j *job) exchange(ctx context.Context, buffer *bytes.Buffer, started func()) (time.Duration, error) {
-	req, err := j.request.HTTP(ctx, "http://"+j.target.addr, key, j.body)
+	req, err := j.request.HTTP(ctx, "http://"+j.target.addr, j.target.key, j.body)
 	if err != nil {
 		return 0, err
 	}
@@ -182,7 +182,7 @@ func (b *bench) loads(ctx context.Context, magpie *target) error {
 }
 
 func (b *bench) loadHeading(c loadCase, targets []*target) {
-	fmt.Printf("\n%s: %s; %s\nCPU a request and its multiple of the proxy's; median and 99th percentile latency; peak memory\n%-20s", c.name, c.about, b.pass, "agent:vendor")
+	fmt.Printf("\n%s: %s; %s\nCPU a request and its multiple of the first column's; median and 99th percentile latency; peak memory\n%-20s", c.name, c.about, b.pass, "agent:vendor")
 	for _, t := range targets {
 		fmt.Printf(" | %-8s %6s %8s %8s %5s", t.name, "×", "p50", "p99", "MiB")
 	}

@@ -29,6 +29,11 @@ func (b *bench) newMagpie(w way) (*target, error) {
 	if b.profile != "" {
 		t.quit = syscall.SIGUSR1
 	}
+	if w.team {
+		if err := b.joinTeam(t); err != nil {
+			return nil, err
+		}
+	}
 	t.model = func(api fakevendor.API) string { return "to-" + string(api) + "/" + modelName(api) }
 	for _, api := range fakevendor.APIs() {
 		field := string(api)

@@ -29,6 +29,7 @@ type options struct {
 	upstream            string
 	peerAddr, peerStart string
 	peerPID             int
+	database            string
 	tls, check          bool
 }
 
@@ -36,7 +37,8 @@ func main() {
 	var o options
 	flag.StringVar(&o.cases, "case", "*", "comma-separated globs of: "+caseNames()+", idle, open, scale, cli")
 	flag.StringVar(&o.pairs, "pair", "*", "comma-separated globs of AGENT:VENDOR, such as anthropic:chat or '*:gemini'")
-	flag.StringVar(&o.paths, "path", "*", "comma-separated globs of: plain, middleware, ready-made, redact, plugin")
+	flag.StringVar(&o.paths, "path", "*", "comma-separated globs of: plain, middleware, ready-made, redact, plugin, team, team-limits")
+	flag.StringVar(&o.database, "database", "", "the URL of a PostgreSQL server on which the team paths may create databases; without it they are left out")
 	flag.Uint64Var(&o.seed, "seed", 1, "varies every input")
 	flag.DurationVar(&o.time, "time", 500*time.Millisecond, "load on each program for each case and pair")
 	flag.IntVar(&o.clients, "clients", 0, "requests at once; by default 16, with briefer passes of one client and of TLS")
@@ -72,12 +74,14 @@ type bench struct {
 	options
 	scratch    string
 	rows, over int
+	databases  []string // that it has created
 
 	// These belong to the pass that is running.
 	pass        pass
 	homes       string
 	vendor      *upstream
 	proxy, peer *target // peer may be nil
+	alone       *target // a magpie with no database, to compare a team's with
 }
 
 func run(ctx context.Context, o options) error {
@@ -93,6 +97,7 @@ func run(ctx context.Context, o options) error {
 	}
 	defer os.RemoveAll(scratch)
 	b := &bench{options: o, scratch: scratch}
+	defer b.dropDatabases()
 	if err := b.build(); err != nil {
 		return err
 	}

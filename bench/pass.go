@@ -81,7 +81,7 @@ func (b *bench) runPass(ctx context.Context, p pass) (err error) {
 	}
 	b.peer = b.newPeer()
 	for _, way := range ways() {
-		if matches(b.paths, way.name) && (way.setUp == nil || !p.brief) {
+		if matches(b.paths, way.name) && (way.setUp == nil || !p.brief) && (!way.team || b.database != "") {
 			if err := b.measureWay(ctx, way); err != nil {
 				return err
 			}
@@ -94,6 +94,13 @@ func (b *bench) measureWay(ctx context.Context, w way) error {
 	magpie, err := b.newMagpie(w)
 	if err != nil {
 		return err
+	}
+	if w.team {
+		if b.alone, err = b.newMagpie(way{name: "beside-" + w.name, setUp: w.setUp}); err != nil {
+			return err
+		}
+		b.alone.name = "alone"
+		magpie.name = "team"
 	}
 	// Memory goes first: a peer given by pid cannot be started afresh.
 	steps := []func(context.Context, *target) error{b.idle, b.openStreams, b.loads, b.scaling, b.commands}

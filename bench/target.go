@@ -27,6 +27,7 @@ type target struct {
 	addr   string
 	argv   []string // nil: it is already running, as pid
 	env    []string
+	key    string
 	way    way
 	strict bool // held to every rule of the vendor and of the agent
 	quit   os.Signal
@@ -42,7 +43,7 @@ type target struct {
 func (b *bench) newTarget(name string, argv ...string) *target {
 	home := filepath.Join(b.homes, name)
 	return &target{
-		name: name, argv: argv, strict: true, quit: syscall.SIGTERM, model: modelName, log: home + ".log",
+		name: name, argv: argv, key: key, strict: true, quit: syscall.SIGTERM, model: modelName, log: home + ".log",
 		env: append([]string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}, b.vendor.env...),
 		client: &http.Client{
 			Timeout:   2 * time.Minute,
@@ -78,6 +79,9 @@ func (b *bench) newPeer() *target {
 
 // beside lists the programs to compare: the proxy, magpie and any peer.
 func (b *bench) beside(magpie *target) []*target {
+	if magpie.way.team {
+		return []*target{b.alone, magpie}
+	}
 	if b.peer == nil || magpie.way.setUp != nil {
 		return []*target{b.proxy, magpie}
 	}

@@ -17,6 +17,7 @@ type way struct {
 	name, about  string
 	cases, pairs string
 	setUp        func(b *bench, magpie *target) error // nil for the plain way
+	team         bool                                 // it runs on PostgreSQL, and is compared with a magpie that does not
 
 	limits      map[string]float64 // on CPU in the main pass, by case, as a multiple of the proxy's
 	streams     int                // held open in the open case
@@ -49,6 +50,14 @@ func ways() []way {
 		{
 			name: "plugin", about: "through a provider plugin, Bun included", cases: cases, pairs: pairs,
 			setUp: setUpPlugin, limits: map[string]float64{"turn": 4},
+		},
+		{
+			name: "team", about: "on PostgreSQL, with no limit", cases: cases, pairs: pairs,
+			setUp: setUpKey, team: true, limits: map[string]float64{"small": 1.1, "turn": 1.1, "events": 1.1},
+		},
+		{
+			name: "team-limits", about: "on PostgreSQL, with a key's budget and a seat's concurrency and rpm", cases: cases, pairs: pairs,
+			setUp: setUpLimits, team: true,
 		},
 	}
 }
