@@ -111,3 +111,17 @@ func TestUsage(t *testing.T) {
 	}
 	same(t, []any{must(read(t.Context())).Windows[0].ResetsAt.IsZero(), r.expired()}, "[false false]")
 }
+
+func TestAProvidersIconIsAURLOrAName(t *testing.T) {
+	for icon, want := range map[string]string{
+		"github-copilot":         "github-copilot",
+		"../icon.svg":            "",
+		"http://p.example/i.svg": "",
+	} {
+		t.Run(icon, func(t *testing.T) {
+			r := newRig(t)
+			r.add("p.js", `export default async () => ({ auth: { provider: "p", icon: "`+icon+`", methods: [{ type: "api", label: "Key" }] } })`)
+			same(t, r.provider().Icon, want)
+		})
+	}
+}

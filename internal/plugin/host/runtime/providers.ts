@@ -175,11 +175,13 @@ export function headerRecord(headers: LoaderResult["headers"]): Record<string, s
 }
 
 const ICON = /^(https:\/\/|data:image\/(png|jpeg|gif|webp|x-icon|vnd\.microsoft\.icon|svg\+xml)[;,])/
+// One of the window's own logos, such as "openai".
+const ICON_NAME = /^[a-z0-9-]{1,64}$/
 // A megabyte, in base64.
 const ICON_LIMIT = 1_400_000
 
 function isIcon(icon: unknown): boolean {
-  return typeof icon === "string" && icon.length <= ICON_LIMIT && ICON.test(icon)
+  return typeof icon === "string" && icon.length <= ICON_LIMIT && (ICON.test(icon) || ICON_NAME.test(icon))
 }
 
 export const providerMethods: Methods = {
