@@ -46,7 +46,7 @@ var layers = [][]string{
 	{"wire/jsonx"},
 
 	{"format", "keyed"},
-	{"budget", "contain", "gcpace", "inbound", "logbook", "problem", "recent", "secret", "version"},
+	{"budget", "contain", "gcpace", "inbound", "logbook", "pause", "problem", "recent", "secret", "version"},
 
 	// The stand-in vendor judges the gateway, so it shares no code with it.
 	{"fakevendor/cmd/fakevendor", "fakevendor/fakeagent"},

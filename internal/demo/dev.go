@@ -13,8 +13,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"magpie/internal/format"
-	"magpie/internal/node"
 	"magpie/internal/ops/plugins"
+	"magpie/internal/pause"
 	"magpie/internal/plugin"
 	"magpie/internal/plugin/author"
 	"magpie/internal/plugin/host"
@@ -135,9 +135,9 @@ func (d *Dev) Try(ctx context.Context, list *plugins.List, yield func(Trial)) er
 // AwaitSave returns once the plugin's files differ from that edition, or reports that ctx has ended.
 func (d *Dev) AwaitSave(ctx context.Context, edition string) (saved bool) {
 	const lookEvery = 200 * time.Millisecond
-	for node.Pause(ctx, lookEvery) {
+	for pause.For(ctx, lookEvery) {
 		if d.Edition() != edition {
-			return node.Pause(ctx, lookEvery) // an editor may save several files, or one in two steps
+			return pause.For(ctx, lookEvery) // an editor may save several files, or one in two steps
 		}
 	}
 	return false

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"magpie/internal/pause"
 	"magpie/internal/store"
 )
 
@@ -89,7 +90,7 @@ func (n *Node) spawnGateway(ctx context.Context, command, logName string) (Statu
 			fail(fmt.Errorf("the gateway did not start: %s", strings.TrimPrefix(strings.TrimSpace(string(said)), "magpie: ")))
 		}
 	}()
-	for Pause(ctx, leasePoll) {
+	for pause.For(ctx, leasePoll) {
 		if status, err := n.Status(ctx); err == nil && status.Running {
 			return status, nil
 		}

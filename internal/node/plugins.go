@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"magpie/internal/catalog"
+	"magpie/internal/pause"
 	"magpie/internal/plugin"
 	"magpie/internal/plugin/hooks"
 	"magpie/internal/plugin/host"
@@ -173,7 +174,7 @@ func (n *Node) keepListingFresh(ctx context.Context) {
 	if slices.ContainsFunc(n.current.Load().Listing.Plugins, host.Loaded.Failed) {
 		_ = n.listPlugins(ctx) // it logs the error
 	}
-	for Pause(ctx, time.Minute) {
+	for pause.For(ctx, time.Minute) {
 		listing := n.current.Load().Listing
 		if n.Host.Running() && len(listing.Providers) > 0 && time.Since(listing.ListedAt).Abs() > maxAge {
 			_ = n.listPlugins(ctx) // it logs the error

@@ -5,6 +5,8 @@ import (
 	"io"
 	"net/http"
 	"time"
+
+	"magpie/internal/pause"
 )
 
 // Anyone may ask /healthz and /readyz, so they name no file and no key.
@@ -61,7 +63,7 @@ func (s *Server) Linger(ctx context.Context, d time.Duration) {
 		return
 	}
 	s.leaving.Store(true)
-	Pause(ctx, d)
+	pause.For(ctx, d)
 	_ = s.listener.Close() // Stop closes it again
-	Pause(ctx, timeToRead)
+	pause.For(ctx, timeToRead)
 }

@@ -214,13 +214,3 @@ func (s *Server) Stop(ctx context.Context) error {
 	})
 	return s.stopErr
 }
-
-// Pause waits for d, and reports false if ctx ended first.
-func Pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}

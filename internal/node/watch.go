@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"magpie/internal/pause"
 )
 
 const (
@@ -84,7 +86,7 @@ func (s *Server) loadIfEdited(ctx context.Context) (loaded bool) {
 		return false
 	}
 	// An editor empties a file, or moves it aside, just before it writes it.
-	if edited && (!Pause(ctx, settleTime) || !now.equal(now.again(s.Node.Dir.Path()))) {
+	if edited && (!pause.For(ctx, settleTime) || !now.equal(now.again(s.Node.Dir.Path()))) {
 		return false
 	}
 	wasBroken := s.configErr != nil

@@ -172,13 +172,3 @@ func text(name string) string {
 	const longest = 1024
 	return strings.ReplaceAll(strings.ToValidUTF8(format.Cut(name, longest), "?"), "\x00", "?")
 }
-
-// pause waits for d, and reports false if ctx ended first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}

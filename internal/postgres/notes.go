@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"magpie/internal/pause"
 )
 
 const (
@@ -94,7 +96,7 @@ func (db *DB) Follow(ctx context.Context, f Follower) error {
 
 // listenAgain returns nil once the DB is closed.
 func (db *DB) listenAgain(f Follower) *pgx.Conn {
-	for pause(db.ctx, retryDelay) {
+	for pause.For(db.ctx, retryDelay) {
 		if db.Down() {
 			continue
 		}

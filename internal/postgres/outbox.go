@@ -12,6 +12,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"magpie/internal/pause"
 )
 
 const (
@@ -93,7 +95,7 @@ func (db *DB) keepSending() {
 		err := db.send()
 		db.noteOutcome(err)
 		if err != nil {
-			if !pause(db.ctx, retryDelay) {
+			if !pause.For(db.ctx, retryDelay) {
 				return
 			}
 			db.outbox.hurry() // for what has gathered behind the batch that failed

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"magpie/internal/pause"
 )
 
 // noSync spares a request the wait for the disk. A crash of the database then loses
@@ -66,7 +68,7 @@ func (db *DB) AwaitSeat(ctx context.Context, limits SeatLimits) (release func(),
 		return release, err
 	case *answer.wait > limits.LongestWait:
 		return release, &RateError{*answer.wait}
-	case !pause(ctx, *answer.wait):
+	case !pause.For(ctx, *answer.wait):
 		db.later(newStatement("SELECT cancel_send($1, $2)", limits.Rate, *answer.sendAt))
 		return release, ctx.Err()
 	}
@@ -91,7 +93,7 @@ func (db *DB) awaitPlace(ctx context.Context, hold int64, limits *SeatLimits) (s
 			return answer, ErrQueueFull
 		case limits.QueueWait > 0 && time.Since(began) >= limits.QueueWait:
 			return answer, ErrQueueWait
-		case !pause(ctx, delay):
+		case !pause.For(ctx, delay):
 			return answer, ctx.Err()
 		}
 	}

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"magpie/internal/pause"
 )
 
 // Version is the format of the config folder that this build reads and writes.
@@ -132,10 +134,8 @@ func awaitLock(ctx context.Context, name string, try func(name string) (func(), 
 		if unlock, err = try(name); !errors.Is(err, ErrLocked) {
 			return unlock, err
 		}
-		select {
-		case <-ctx.Done():
+		if !pause.For(ctx, poll) {
 			return nil, fmt.Errorf("wait for the lock on %s: %w", name, ctx.Err())
-		case <-time.After(poll):
 		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 
 	"magpie/internal/daemon"
 	"magpie/internal/node"
+	"magpie/internal/pause"
 	"magpie/internal/problem"
 )
 
@@ -105,7 +106,7 @@ func (s *Service) Start(ctx context.Context) error {
 	if err := m.Start(ctx); err != nil {
 		return err
 	}
-	for deadline := time.Now().Add(daemonStartWait); time.Now().Before(deadline) && node.Pause(ctx, 20*time.Millisecond); {
+	for deadline := time.Now().Add(daemonStartWait); time.Now().Before(deadline) && pause.For(ctx, 20*time.Millisecond); {
 		if status, err := s.node.Status(ctx); err != nil || status.Running {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 
 	"magpie/internal/control"
 	"magpie/internal/node"
+	"magpie/internal/pause"
 	"magpie/internal/plugin/host"
 	"magpie/internal/plugin/tools"
 	"magpie/internal/problem"
@@ -46,7 +47,7 @@ func (s *Service) answerAuthors(server *node.Server) {
 func (s *Service) warnOfOutdatedCode(ctx context.Context) {
 	const lookEvery = 5 * time.Second
 	var told []string
-	for node.Pause(ctx, lookEvery) {
+	for pause.For(ctx, lookEvery) {
 		outdated := s.node.Host.Outdated()
 		for _, spec := range outdated {
 			if !slices.Contains(told, spec) {

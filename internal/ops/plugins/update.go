@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"magpie/internal/node"
+	"magpie/internal/pause"
 	"magpie/internal/plugin"
 	"magpie/internal/plugin/install"
 	"magpie/internal/problem"
@@ -102,7 +103,7 @@ func (s *Service) pluginsNamed(names []string) ([]*plugin.Installed, error) {
 }
 
 func (s *Service) tendPluginsHourly(ctx context.Context) {
-	for wait := firstPluginCheck; node.Pause(ctx, wait); wait = pluginCheckEvery {
+	for wait := firstPluginCheck; pause.For(ctx, wait); wait = pluginCheckEvery {
 		if err := s.Tend(ctx); err != nil && ctx.Err() == nil {
 			s.node.Log.Warn("plugin updates", "error", err)
 		}

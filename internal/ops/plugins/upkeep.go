@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"magpie/internal/node"
+	"magpie/internal/pause"
 	"magpie/internal/plugin/host"
 	"magpie/internal/plugin/upkeep"
 )
@@ -14,14 +14,14 @@ import (
 
 func (s *Service) renewIdleSignIns(ctx context.Context) {
 	var renewer upkeep.Renewer
-	for node.Pause(ctx, time.Minute) {
+	for pause.For(ctx, time.Minute) {
 		snapshot, _ := s.node.Snapshot(ctx) // the gateway always has one
 		s.warnOfRound(ctx, renewer.Renew(ctx, s.node.Host, snapshot.Listing.Providers, time.Now()))
 	}
 }
 
 func (s *Service) checkInDaily(ctx context.Context) {
-	for wait := upkeep.FirstCheckIn; node.Pause(ctx, wait); wait = upkeep.CheckInEvery {
+	for wait := upkeep.FirstCheckIn; pause.For(ctx, wait); wait = upkeep.CheckInEvery {
 		s.warnOfRound(ctx, s.CheckInDue(ctx))
 	}
 }

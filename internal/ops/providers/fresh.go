@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"magpie/internal/node"
+	"magpie/internal/pause"
 	"magpie/internal/provider"
 )
 
@@ -20,7 +21,7 @@ const (
 // keepListsFresh renews what has grown old. The watcher then picks it up.
 func (s *Service) keepListsFresh(ctx context.Context) {
 	var vendorsChecked time.Time
-	for wait := firstListsCheck; node.Pause(ctx, wait); wait = localCheck {
+	for wait := firstListsCheck; pause.For(ctx, wait); wait = localCheck {
 		snapshot, _ := s.node.Snapshot(ctx) // the gateway always has one
 		s.renewLocalLists(ctx, snapshot, snapshot.Records.Providers...)
 		if time.Since(vendorsChecked) >= vendorsCheck {

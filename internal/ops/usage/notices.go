@@ -9,7 +9,7 @@ import (
 
 	"magpie/internal/control"
 	"magpie/internal/format"
-	"magpie/internal/node"
+	"magpie/internal/pause"
 	"magpie/internal/problem"
 	"magpie/internal/provider"
 	"magpie/internal/route"
@@ -128,7 +128,7 @@ func (s *Service) notifyDesktop(ctx context.Context) {
 		provider, account string
 	}
 	told := map[subject]bool{}
-	for node.Pause(ctx, noticeCheck) {
+	for pause.For(ctx, noticeCheck) {
 		if snapshot, _ := s.node.Snapshot(ctx); !settings.Notifications.Of(snapshot.Settings) { // the gateway always has one
 			continue
 		}

@@ -10,7 +10,7 @@ import (
 
 	"magpie/internal/contain"
 	"magpie/internal/control"
-	"magpie/internal/node"
+	"magpie/internal/pause"
 	"magpie/internal/problem"
 	"magpie/internal/provider"
 	"magpie/internal/route"
@@ -212,7 +212,7 @@ func (s *Service) WaitForQuota(ctx context.Context, name string, waiting func([]
 			}
 		}
 		waiting(accounts)
-		if !node.Pause(ctx, wait) {
+		if !pause.For(ctx, wait) {
 			return AccountQuota{}, ctx.Err()
 		}
 	}
