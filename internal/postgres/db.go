@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -73,9 +74,9 @@ func Open(ctx context.Context, config Config, log *slog.Logger) (*DB, error) {
 	if err := checkSecret(config.Secret); err != nil {
 		return nil, err
 	}
-	options, err := pgxpool.ParseConfig(config.URL)
-	if err != nil { // its words could quote the password
-		return nil, problem.New("database.url", "%s is not an address such as postgres://user:password@host/database, or has an option or a file that cannot be used", URLVariable)
+	options, err := parseURL(config.URL)
+	if err != nil {
+		return nil, err
 	}
 	db := &DB{log: log}
 	db.outbox.init()
@@ -96,9 +97,28 @@ func Open(ctx context.Context, config Config, log *slog.Logger) (*DB, error) {
 	return db, nil
 }
 
+// splitPassword matches an address whose password has a bare @ or /. The rest of that
+// password would be read as the host or the database, which errors quote.
+var splitPassword = regexp.MustCompile(`^postgres(ql)?://[^@/]*[@/][^?]*@`)
+
+func parseURL(address string) (*pgxpool.Config, error) {
+	if splitPassword.MatchString(address) {
+		return nil, problem.New("database.splitPassword", "the password in %s seems to have an @ or a /; write them as %%40 and %%2F, or put the password in PGPASSWORD", URLVariable)
+	}
+	options, err := pgxpool.ParseConfig(address)
+	if err != nil { // its words could quote the password
+		return nil, problem.New("database.url", "%s is not an address such as postgres://user:password@host/database, or has an option or a file that cannot be used", URLVariable)
+	}
+	return options, nil
+}
+
 func setSession(config *pgx.ConnConfig) {
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = patience
+	}
+	// Unless the address has target_session_attrs, pass over a standby: it takes no writes.
+	if config.ValidateConnect == nil {
+		config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsPrimary
 	}
 	config.RuntimeParams["search_path"] = schema
 	config.RuntimeParams["application_name"] = "magpie"

@@ -115,9 +115,13 @@ func (db *DB) keepSending() {
 func (db *DB) noteOutcome(err error) {
 	failed := err != nil
 	wasDown := db.down.Swap(failed)
+	if failed {
+		// Its other connections are as likely to be dead, and one that was opened
+		// while the server took no writes stays read-only.
+		db.Pool.Reset()
+	}
 	switch {
 	case failed && !wasDown:
-		db.Pool.Reset() // its other connections are as likely to be dead
 		db.log.Error("the team's database cannot be used; the last configuration serves on, and keys with limits are refused", "error", err)
 	case !failed && wasDown:
 		db.log.Info("the team's database answers again")

@@ -118,6 +118,37 @@ func TestAFollowerKeepsItsCopyThroughAnOutageAndCatchesUp(t *testing.T) {
 	eventually(t, "the removal arrives", holds(""))
 }
 
+// Managed servers make a database read-only while its disk is full.
+func TestAFollowerWritesAgainOnceTheDatabaseIsNoLongerReadOnly(t *testing.T) {
+	d := pgtest.New(t)
+	db := d.Open()
+	must(t, db.Follow(t.Context(), postgres.Follower{Hear: func(string) {}, Reconnected: func() {}}))
+	d.SetReadOnly(true)
+	db.Pool.Reset()
+	eventually(t, "the refusal is noticed", db.Down)
+	opened := db.Pool.Stat().NewConnsCount()
+	eventually(t, "it has connected again", func() bool { return db.Pool.Stat().NewConnsCount() > opened })
+	d.SetReadOnly(false)
+	eventually(t, "it writes again", func() bool { return write(db, "a.json", "1") == nil })
+}
+
+func TestAnErrorQuotesNoPartOfThePassword(t *testing.T) {
+	for password, want := range map[string]string{
+		"qqq@zzz":     "write them as %40 and %2F",
+		"qqq@zzz/xxx": "write them as %40 and %2F",
+		"123/zzz":     "write them as %40 and %2F",
+		"qqq?/zzz":    "write them as %40 and %2F",
+		"qqq%zzz":     "is not an address",
+		"qqq%40zzz":   "cannot connect",
+	} {
+		address := "postgres://ann:" + password + "@/db?application_name=a@b&host=" + t.TempDir()
+		said := fmt.Sprint(open(t, postgres.Config{URL: address, Secret: strings.Repeat("s", 16)}))
+		if !strings.Contains(said, want) || strings.Contains(said, "qqq") || strings.Contains(said, "zzz") {
+			t.Errorf("%s: %s", password, said)
+		}
+	}
+}
+
 func TestALockOutlivesAnOutageButNotItsProcess(t *testing.T) {
 	d := pgtest.New(t)
 	holder, other := d.Open(), d.Open()

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/url"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -76,6 +77,11 @@ func (d *Database) Stop() {
 
 // Start ends what Stop began.
 func (d *Database) Start() { d.onServer("ALTER DATABASE " + d.name + " ALLOW_CONNECTIONS true") }
+
+// SetReadOnly decides whether the connections that are opened from now on may write.
+func (d *Database) SetReadOnly(readOnly bool) {
+	d.onServer("ALTER DATABASE " + d.name + " SET default_transaction_read_only = " + strconv.FormatBool(readOnly))
+}
 
 // Both runs a test twice: with nil, for the implementation that needs no server, and with a database.
 func Both(t *testing.T, test func(t *testing.T, d *Database)) {
