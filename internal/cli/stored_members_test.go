@@ -150,7 +150,9 @@ func (m members) addConstants(at string, of *types.Named) {
 // checkSource type-checks the packages below this one, and returns their files by path.
 func checkSource(t *testing.T) (*types.Info, map[string]*ast.File) {
 	const format = "{{.ImportPath}}\t{{.Export}}{{range .GoFiles}}\t{{$.Dir}}/{{.}}{{end}}"
-	listed, err := exec.Command("go", "list", "-export", "-deps", "-f", format, ".").Output()
+	list := exec.Command("go", "list", "-export", "-deps", "-f", format, ".")
+	list.Env = append(os.Environ(), "CGO_ENABLED=0") // as in a release, or `make race` would compile everything once more
+	listed, err := list.Output()
 	if err != nil {
 		t.Fatal(err)
 	}

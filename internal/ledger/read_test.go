@@ -14,16 +14,23 @@ import (
 
 // The sums must equal a plain count of the rows, for any period and filter, in
 // any zone, even if the zone changed while they were written.
+// A test changes the zone by writing over what time.Local points to, so that must be
+// a zone of its own. The pointer stays: time.Now reads it, on the database's goroutines too.
+func init() {
+	_, offset := time.Now().Zone()
+	time.Local = time.FixedZone("Local", offset)
+}
+
 func TestEveryViewAgreesWithTheRows(t *testing.T) { pgtest.Both(t, everyViewAgreesWithTheRows) }
 
 func everyViewAgreesWithTheRows(t *testing.T, d *pgtest.Database) {
-	defer func(local *time.Location) { time.Local = local }(time.Local)
+	defer func(local time.Location) { *time.Local = local }(*time.Local)
 	random := rand.New(rand.NewPCG(3, 4))
 	travel := func() {
 		zones := []string{"UTC", "Asia/Kathmandu", "America/Santiago", "Europe/Berlin", "Australia/Lord_Howe"}
 		zone, err := time.LoadLocation(zones[random.IntN(len(zones))])
 		must(t, err)
-		time.Local = zone
+		*time.Local = *zone
 	}
 	// The span takes in each of those zones' change of clocks.
 	origin, span := time.Date(2024, 9, 5, 0, 0, 0, 0, time.UTC), 55*24*time.Hour
