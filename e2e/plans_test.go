@@ -164,7 +164,7 @@ func (o *openAISignIn) login(h *home, user, method string, elsewhere bool) strin
 	} else if _, err := http.Get(back + query.Get("state")); err != nil {
 		o.t.Fatal(err)
 	}
-	if err := cmd.Wait(); err != nil {
+	if err := cmd.Wait(); (err != nil) != (user == o.ended) {
 		o.t.Fatal(err, h.read("tmp/login"))
 	}
 	return h.read("tmp/login")
@@ -217,11 +217,11 @@ func TestOpenCodeOnAChatGPTSignIn(t *testing.T) {
 	wantParts(t, h.magpie("quota"), "ada@example.com  plus", "91%", "resting", "bob@example.com\n  allowance not known")
 	wantParts(t, h.magpie("ls"), "chatgpt-plan (ada@example.com) ran out, and requests moved to chatgpt-plan/gpt-5.5 (bob@example.com)")
 
-	// Bob signs in again as the same client, and then ends that sign-in at OpenAI.
+	// Bob signs in again as the same client, and OpenAI ends that sign-in before its first use.
 	openAI.mu.Lock()
 	openAI.ended = "bob"
 	openAI.mu.Unlock()
-	openAI.login(h, "bob", "bob@example.com", false)
+	wantParts(t, openAI.login(h, "bob", "bob@example.com", false), "refused this sign-in at its first use")
 	if client := openAI.authorize.Get("client_id"); client != "oaiapp_bob" {
 		t.Errorf("signing in again asked for the client %s", client)
 	}

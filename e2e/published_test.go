@@ -137,14 +137,21 @@ func TestPublishedCopilotPluginCarriesATurn(t *testing.T) {
 	h := homeWithPublished(t, "opencode-copilot-auth")
 	sites, proxy := h.impersonate("github.com", "api.github.com", "api.githubcopilot.com")
 	vendor, _ := startVendor(t, fakevendor.Config{})
-	sites.Handle("api.githubcopilot.com/", vendor)
+	const dropped = "dropped-before-its-time"
+	sites.HandleFunc("api.githubcopilot.com/", func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") == "Bearer "+dropped {
+			http.Error(w, "unauthorized: token expired", http.StatusUnauthorized)
+			return
+		}
+		vendor.ServeHTTP(w, r)
+	})
 	sites.Handle("github.com/login/device/code", answerWith(`{"verification_uri": "https://github.com/login/device", "user_code": "AB-12", "device_code": "d"}`))
 	sites.Handle("github.com/login/oauth/access_token", answerWith(`{"access_token": "github-token"}`))
 	var issued atomic.Int32
 	sites.Handle("api.github.com/copilot_internal/v2/token", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		token := vendorKey
 		if issued.Add(1) == 1 {
-			token = "dropped-before-its-time"
+			token = dropped
 		}
 		fmt.Fprintf(w, `{"token": %q, "expires_at": %d}`, token, time.Now().Add(time.Hour).Unix())
 	}))

@@ -107,18 +107,26 @@ func TestAPageSavesAPictureOnlyForItsUser(t *testing.T) {
 	h.write("card/card.js", `const png = document.createElement("canvas").toDataURL()
 const status = (sharing) => sharing.then(() => 200, (error) => error.status)
 const unasked = magpie.ready.then(() => status(magpie.image.save(png, "unasked")))
+unasked.then(() => setInterval(() => parent.postMessage({ waiting: true }, "*"), 50))
+addEventListener("click", () => parent.postMessage({ clicked: true }, "*"))
 addEventListener("click", async () => parent.postMessage({ report: [
   await unasked, await status(magpie.image.save(new Blob(["<html>"]))), await status(magpie.image.save(png, "../my card")), await status(magpie.image.copy(png)),
-].join() }, "*"))`)
+].join() }, "*"), { once: true })`)
 	h.magpie("plugin", "add", h.path("card"))
 	h.serve()
 	b := h.openWindow()
 	b.visit("/pages/card")
-	b.js(nil, `addEventListener("message", ({data}) => data.report && (window.report = data.report)),
+	b.js(nil, `window.heard = {}, addEventListener("message", ({data}) => Object.assign(heard, data)),
 HTMLAnchorElement.prototype.click = function () { window.saved = this.download }`)
-	b.click(".frame-host[data-state=ready] iframe")
+	b.until(`heard.waiting`)
+	// A frame of another process gets no clicks until it has been drawn.
+	eventually(t, "the page gets a click", func() (clicked bool) {
+		b.click(".frame-host[data-state=ready] iframe")
+		b.js(&clicked, `heard.clicked === true`)
+		return clicked
+	})
 	var report string
-	b.await(&report, `window.report && report + " " + saved`)
+	b.await(&report, `heard.report && heard.report + " " + saved`)
 	if want := "403,400,200,200 -my card.png"; report != want {
 		t.Errorf("got %s, want %s", report, want)
 	}
