@@ -8,6 +8,15 @@ export GOFLAGS := $(shell $(GO) env GOFLAGS) -trimpath
 # Every folder with a tsconfig.json is type-checked, so a new one needs no line here.
 TS_PROJECTS := $(shell find . -name tsconfig.json -not -path '*/node_modules/*' -not -path './.cache/*' -not -path '*/testdata/*')
 
+# The linter vets. go test would do it again, and read every dependency for that.
+TEST := $(GO) test -vet=off
+
+# The race detector would make SQLite, QuickJS and scrypt many times slower to build and
+# to run. The first two keep their data in memory that it does not watch anyway.
+RACE := -race -gcflags='all=-dwarf=false' \
+	-gcflags='modernc.org/...=-dwarf=false -race=false' \
+	-gcflags='golang.org/x/crypto/...=-dwarf=false -race=false'
+
 .PHONY: build generate test race lint lint-generated lint-go lint-types lint-systems e2e soak bench dist
 
 build:
@@ -18,12 +27,12 @@ generate:
 	$(TEMPL) generate -path internal/web -log-level warn
 
 test:
-	$(GO) test $(ARGS) ./...
+	$(TEST) $(ARGS) ./...
 
 # The same tests under the race detector, which needs a C compiler. By default
 # it would idle for a second after each of the commands that the tests run.
 race:
-	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 $(GO) test -race $(ARGS) ./...
+	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 $(TEST) $(RACE) $(ARGS) ./...
 
 lint: lint-generated lint-go lint-types lint-systems
 
@@ -34,11 +43,11 @@ lint-generated:
 lint-go:
 	$(GOLANGCI_LINT) run ./...
 
-# The linter sees only this system's files. vet compiles what they import, and
-# needs none of it optimised.
+# The linter sees only this system's files.
 lint-systems:
-	GOOS=darwin GOARCH=arm64 $(GO) vet -gcflags='all=-N -l -dwarf=false' ./...
-	GOOS=windows GOARCH=amd64 $(GO) vet -gcflags='all=-N -l -dwarf=false' ./...
+	$(GO) build -o bin/ ./scripts/vet
+	GOOS=darwin GOARCH=arm64 bin/vet ./...
+	GOOS=windows GOARCH=amd64 bin/vet ./...
 
 lint-types: node_modules/.package-lock.json
 	@set -e; for project in $(TS_PROJECTS); do echo tsc -p $$project; node_modules/.bin/tsc -p $$project; done
@@ -48,12 +57,12 @@ node_modules/.package-lock.json: package-lock.json
 
 # Installs the real agents into .cache/e2e on first use.
 e2e:
-	$(GO) test -tags e2e -count=1 -timeout 15m ./e2e $(ARGS)
+	$(TEST) -tags e2e -count=1 -timeout 15m ./e2e $(ARGS)
 
 # Runs the soak against a build with the race detector. ARGS="-soak 10m" gives the long form.
 soak:
-	CGO_ENABLED=1 $(GO) build -race -o bin/magpie-race ./cmd/magpie
-	MAGPIE_E2E_BINARY=$(CURDIR)/bin/magpie-race $(GO) test -tags e2e -count=1 -timeout 1h ./e2e -v -run 'Soak$$' $(ARGS)
+	CGO_ENABLED=1 $(GO) build $(RACE) -o bin/magpie-race ./cmd/magpie
+	MAGPIE_E2E_BINARY=$(CURDIR)/bin/magpie-race $(TEST) -tags e2e -count=1 -timeout 1h ./e2e -v -run 'Soak$$' $(ARGS)
 
 bench:
 	$(GO) run ./bench $(ARGS)

@@ -35,7 +35,7 @@ func TestAKilledWriterLeavesAWholeLedger(t *testing.T) {
 		lines := bufio.NewScanner(out)
 		for range 3 {
 			if !lines.Scan() || lines.Text() != "flushed" {
-				t.Fatalf("the writer said %q", lines.Text())
+				t.Fatalf("the writer said %q: %v", lines.Text(), lines.Err())
 			}
 			flushed += rowsPerLine
 		}
