@@ -11,11 +11,11 @@ TS_PROJECTS := $(shell find . -name tsconfig.json -not -path '*/node_modules/*' 
 # The linter vets. go test would do it again, and read every dependency for that.
 TEST := $(GO) test -vet=off
 
-# The race detector would make SQLite, QuickJS and scrypt many times slower to build and
-# to run. The first two keep their data in memory that it does not watch anyway.
-RACE := -race -gcflags='all=-dwarf=false' \
-	-gcflags='modernc.org/...=-dwarf=false -race=false' \
-	-gcflags='golang.org/x/crypto/...=-dwarf=false -race=false'
+# The race detector would make these many times slower to build and to run. All but scrypt
+# are translated C, whose memory it does not watch anyway. List no package that uses
+# sync.Map: its unwatched copy would serve every package, and races would be reported falsely.
+UNWATCHED := modernc.org/libc modernc.org/sqlite/lib modernc.org/libquickjs golang.org/x/crypto/scrypt
+RACE := -race -gcflags='all=-dwarf=false' $(foreach package,$(UNWATCHED),-gcflags='$(package)=-dwarf=false -race=false')
 
 .PHONY: build generate test race lint lint-generated lint-go lint-types lint-systems e2e soak bench dist
 
