@@ -155,10 +155,15 @@ func TestHeadersShowIDsAndHideCredentials(t *testing.T) {
 		"Cookie: a=b; c=d":               "[secret]",
 		"X-Goog-Api-Key: k":              "[secret]",
 		"Cf-Access-Jwt-Assertion: a.b.c": "[secret]",
-		"Authorization: AWS4-HMAC-SHA256 Credential=AKIA1/20260101/us-east-1/bedrock/aws4_request, Signature=f": "AWS4-HMAC-SHA256 us-east-1:bedrock [secret]",
-		"X-Claude-Code-Session-Id: 0b8f1c52-9a31-4c1e-8d55-1f2e3d4c5b6a":                                        "",
-		"X-Ratelimit-Remaining-Tokens: 149984":                                                                  "",
-		"Anthropic-Beta: interleaved-thinking-2025-05-14":                                                       "",
+		"Authorization: AWS4-HMAC-SHA256 Credential=AKIA1/20260101/us-east-1/bedrock/aws4_request, Signature=f":          "AWS4-HMAC-SHA256 us-east-1:bedrock [secret]",
+		"X-Claude-Code-Session-Id: 0b8f1c52-9a31-4c1e-8d55-1f2e3d4c5b6a":                                                 "",
+		"X-Ratelimit-Remaining-Tokens: 149984":                                                                           "",
+		"Anthropic-Beta: interleaved-thinking-2025-05-14":                                                                "",
+		"Cdn-Loop: magpie-a2b3c4d5e6f7, magpie-234567abcdef":                                                             "",
+		"Traceparent: 00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01":                                           "",
+		"X-Goog-Api-Client: google-genai-sdk/1.30.0 gl-node/v26.10.0":                                                    "",
+		`X-Codex-Turn-Metadata: {"turn_id":"feda40c2-d90a-7999-817e-02d05159c074","origin":"https://git.example/a.git"}`: "",
+		`X-Codex-Turn-Metadata: {"a":"https://git.example/a.git","b":"https://me:password@git.example/b.git"}`:           "[secret]",
 	} {
 		name, value, _ := strings.Cut(line, ": ")
 		if want == "" {

@@ -56,10 +56,17 @@ func hideValue(value string) string {
 // Header, "<region>:<service>" follows it.
 const AWSScheme = "AWS4-HMAC-SHA256 "
 
+// describing are headers that say where a request comes from, often with random ids.
+var describing = []string{"cdn-loop", "traceparent", "x-goog-api-client", "x-codex-turn-metadata"}
+
 // looksLikeCredential judges the headers of agents and vendors. Ids and rate limits
 // look like credentials to package secret, but are what one reads headers for.
 func looksLikeCredential(name, value string) bool {
 	lower := strings.ToLower(name)
+	if slices.Contains(describing, lower) {
+		// Codex lists the project's git remotes, as strings in JSON.
+		return slices.ContainsFunc(strings.Split(value, `"`), hasLogin)
+	}
 	for _, ending := range []string{"-id", "_id", "requestid", "-session", "-affinity", "-beta", "-ray"} {
 		if strings.HasSuffix(lower, ending) {
 			return false
@@ -67,6 +74,8 @@ func looksLikeCredential(name, value string) bool {
 	}
 	return !strings.Contains(lower, "ratelimit") && len(secret.InHeader(name, value)) > 0
 }
+
+func hasLogin(text string) bool { return secret.WithoutLogins(text) != text }
 
 // listSentHeaders lists what a vendor got. own is what the gateway had put there.
 // The rest comes from the account, and is hidden unless it is known to be harmless.
