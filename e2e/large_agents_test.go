@@ -52,6 +52,9 @@ func TestLargeAgentsConnect(t *testing.T) {
 			vendor := h.addProvider("mock", agent.api, "wren", fakevendor.Config{})
 			h.serve()
 			h.fillLibrary()
+			if id == "openclaw" { // in JSON5, as its manual writes it
+				h.write(".openclaw/openclaw.json", "{\n  agents: { defaults: { model: { primary: 'openai/gpt-5' } } }, // mine\n}\n")
+			}
 			h.magpie(id, "mock/wren")
 			h.toolLoop(agent)
 			h.wantCounted(id, "mock")

@@ -12,7 +12,7 @@ func openClaw() *Descriptor {
 		ID: "openclaw", Name: "OpenClaw", Icon: "openclaw", Bin: "openclaw", Dir: openClawDir, Yields: true,
 		UA:     []string{"openclaw"},
 		Notice: problem.Say("notice.openClaw", "An OpenClaw agent or session that has a model of its own keeps it."),
-		Config: "$OPENCLAW_CONFIG_PATH|" + openClawDir + "/openclaw.json", Format: confedit.JSON,
+		Config: "$OPENCLAW_CONFIG_PATH|" + openClawDir + "/openclaw.json", Format: confedit.JSON5,
 		Model: confedit.Path{"agents", "defaults", "model", "primary"}, Prefix: ours + "/",
 		Connect: connectOpenClaw,
 		Library: Library{Skills: openClawDir + "/skills"},

@@ -21,9 +21,11 @@ import (
 // Format is a file's syntax.
 type Format string
 
-// The formats. A Markdown file's keys are named blocks between marker lines.
+// The formats. JSON5 is JSON with bare names and single quotes, and none of that
+// standard's rarer forms. A Markdown file's keys are named blocks between marker lines.
 const (
 	JSON     Format = "json"
+	JSON5    Format = "json5"
 	TOML     Format = "toml"
 	YAML     Format = "yaml"
 	Env      Format = "env"
@@ -101,15 +103,15 @@ func Parse(format Format, data []byte) (*Doc, error) {
 	if at := bytes.IndexByte(text, 0); at >= 0 {
 		return nil, syntaxErrorAt(text, at, "this is not UTF-8 text")
 	}
-	if format != JSON && format != Markdown && bytes.Count(text, []byte("\r")) > bytes.Count(text, []byte("\r\n")) {
+	if format != JSON && format != JSON5 && format != Markdown && bytes.Count(text, []byte("\r")) > bytes.Count(text, []byte("\r\n")) {
 		at := bytes.IndexByte(bytes.ReplaceAll(text, []byte("\r\n"), []byte(" \n")), '\r')
 		return nil, syntaxErrorAt(text, at, "a line ends in CR alone; save the file with LF or CRLF")
 	}
 	doc := &Doc{format: format, hasBOM: hasBOM}
 	var err error
 	switch format {
-	case JSON:
-		doc.syntax, err = parseJSON(text)
+	case JSON, JSON5:
+		doc.syntax, err = parseJSON(text, format)
 	case TOML:
 		doc.syntax, err = parseLines(text, parseTOML)
 	case YAML:

@@ -52,8 +52,8 @@ func anyPath(t *rapid.T, format Format) Path {
 func anyFile(t *rapid.T, format Format) []byte {
 	var text string
 	switch format {
-	case JSON:
-		text = pick(t, "", "// head\n", "\n") + jsonObject(t, "", pick(t, "  ", "\t", "    "), 2) + "\n"
+	case JSON, JSON5:
+		text = pick(t, "", "// head\n", "\n") + jsonObject(t, format, "", pick(t, "  ", "\t", "    "), 2) + "\n"
 	case TOML:
 		text = tomlFile(t)
 	case YAML:
@@ -66,14 +66,22 @@ func anyFile(t *rapid.T, format Format) []byte {
 	case Markdown:
 		text = pick(t, "# Mine\n", "# Mine\n\nText é.\n\n", "<!-- a comment -->\n")
 	}
-	text = pick(t, text, text, text, text, text, text, "", "\n", map[bool]string{true: "// only\n", false: "# only\n"}[format == JSON])
+	text = pick(t, text, text, text, text, text, text, "", "\n", map[bool]string{true: "// only\n", false: "# only\n"}[format == JSON || format == JSON5])
 	if rapid.Bool().Draw(t, "unended") {
 		text = strings.TrimSuffix(text, "\n")
 	}
 	return []byte(pick(t, "", "", bom) + strings.ReplaceAll(text, "\n", pick(t, "\n", "\r\n")))
 }
 
-func jsonObject(t *rapid.T, indent, step string, depth int) string {
+// json5Name spells a name in any way that JSON5 allows for it.
+func json5Name(t *rapid.T, name string) string {
+	if strings.ContainsAny(name, "-/. ") {
+		return pick(t, `"`+name+`"`, "'"+name+"'")
+	}
+	return pick(t, name, name, name+" ", "'"+name+"'")
+}
+
+func jsonObject(t *rapid.T, format Format, indent, step string, depth int) string {
 	keys, oneLine := distinct(t), rapid.IntRange(0, 3).Draw(t, "one line") == 0
 	if len(keys) == 0 {
 		return "{}"
@@ -82,12 +90,17 @@ func jsonObject(t *rapid.T, indent, step string, depth int) string {
 	for i, name := range keys {
 		value := string(Value(anyValue(t, 1)))
 		if depth > 0 && rapid.Bool().Draw(t, "nested") {
-			value = pick(t, jsonObject(t, indent+step, step, depth-1), "null", "1.50", `"\u00e9"`)
+			value = pick(t, jsonObject(t, format, indent+step, step, depth-1), "null", "1.50", `"\u00e9"`)
+		}
+		spelled := string(Value(name))
+		if format == JSON5 {
+			spelled = json5Name(t, name)
+			value = pick(t, value, value, `'it\'s "a: }" // \\'`, "['x', {b: '['}]")
 		}
 		if !oneLine {
 			text += pick(t, "", "", "\n"+indent+step+"// about", "\n") + "\n" + indent + step
 		}
-		text += string(Value(name)) + colon + value
+		text += spelled + colon + value
 		if i < len(keys)-1 || rapid.Bool().Draw(t, "trailing comma") {
 			text += ","
 		}

@@ -19,12 +19,13 @@ type jsonFile struct {
 	head, foot []byte
 	root       *jsonNode
 	rootless   bool // the file held only space and comments
-	strict     bool // it has no comments or trailing commas
+	strict     bool // it is plain JSON
+	json5      bool // it may have bare names and single quotes
 	eol, step  string
 }
 
-func parseJSON(text []byte) (*jsonFile, error) {
-	f := &jsonFile{eol: lineEnding(text), step: "  "}
+func parseJSON(text []byte, format Format) (*jsonFile, error) {
+	f := &jsonFile{json5: format == JSON5, eol: lineEnding(text), step: "  "}
 	start := skipTrivia(text, 0)
 	if start == len(text) && utf8.Valid(text) {
 		f.head = text
@@ -43,10 +44,9 @@ func parseJSON(text []byte) (*jsonFile, error) {
 	f.head = text[:start]
 	f.root = &jsonNode{text: text[start:end]}
 	f.foot = text[end:]
-	if line, _, found := bytes.Cut(text[start:end], []byte(`"`)); found {
-		if indent, ownLine := indentOf(line); ownLine && indent != "" {
-			f.step = indent
-		}
+	beforeName := text[start:skipTrivia(text, start+1)]
+	if indent, ownLine := indentOf(beforeName); ownLine && indent != "" {
+		f.step = indent
 	}
 	return f, nil
 }
@@ -61,6 +61,9 @@ func (f *jsonFile) check(text []byte, start int) (end int, err error) {
 	end, depth := skipValue(text, start)
 	if depth > maxDepth {
 		return 0, syntaxErrorAt(text, start, fmt.Sprintf("nested more than %d deep", maxDepth))
+	}
+	if f.json5 {
+		text = doubleQuoted(text)
 	}
 	if _, err := hujson.Parse(slices.Concat(text, []byte("\n"))); err != nil {
 		bad := &SyntaxError{Line: 1, Reason: "not valid JSON"}
@@ -121,6 +124,9 @@ func (f *jsonFile) kind(path Path) jsontext.Kind {
 	if len(missing) > 0 {
 		return 0
 	}
+	if place.node.text[0] == '\'' {
+		return '"'
+	}
 	return jsontext.Value(place.node.text).Kind()
 }
 
@@ -144,7 +150,7 @@ func withoutComments(source []byte) jsontext.Value {
 	if jsontext.Value(source).IsValid(lenient...) {
 		return source
 	}
-	value, _ := hujson.Minimize(bytes.Clone(source)) // the file was validated
+	value, _ := hujson.Minimize(doubleQuoted(source)) // the file was validated
 	return value
 }
 

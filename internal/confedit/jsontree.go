@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// jsonNode is a value in valid JSON with comments. An object or array is split
+// jsonNode is a value in a valid JSON or JSON5 file. An object or array is split
 // into items only when something looks inside, so the bulk of a large file is
 // skipped once and copied once.
 type jsonNode struct {
@@ -18,7 +18,7 @@ type jsonNode struct {
 // jsonItem is a member or an element, with the text around it.
 type jsonItem struct {
 	lead  []byte // space and comments before it
-	key   []byte // from the name's quote up to the value
+	key   []byte // from the name's start up to the value
 	name  string
 	value *jsonNode
 	gap   []byte // between the value and its comma
@@ -42,9 +42,9 @@ func (n *jsonNode) split() *jsonNode {
 		}
 		item := &jsonItem{lead: text[at:start:start]}
 		if n.isObject() {
-			nameEnd := skipString(text, start)
+			name, nameEnd := readName(text, start)
 			valueStart := skipTrivia(text, skipTrivia(text, nameEnd)+1)
-			item.name = Text(text[start:nameEnd])
+			item.name = name
 			item.key = text[start:valueStart]
 			start = valueStart
 		}
@@ -211,10 +211,11 @@ func skipComment(text []byte, at int) int {
 	return at
 }
 
-// skipString passes a double-quoted string with backslash escapes.
+// skipString passes a quoted string with backslash escapes.
 func skipString(text []byte, at int) int {
+	quote := text[at]
 	for {
-		next := bytes.IndexByte(text[at+1:], '"')
+		next := bytes.IndexByte(text[at+1:], quote)
 		if next < 0 {
 			return len(text)
 		}
@@ -233,7 +234,7 @@ func skipString(text []byte, at int) int {
 func skipValue(text []byte, at int) (end, deepest int) {
 	for depth := 0; at < len(text); {
 		switch text[at] {
-		case '"':
+		case '"', '\'':
 			at = skipString(text, at)
 		case '{', '[':
 			at++

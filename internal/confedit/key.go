@@ -30,7 +30,7 @@ func (k Key) isList() bool { return k.Where != Match{} }
 
 func (m Match) matches(item *jsonItem) bool {
 	field := item.value.member(m.Name)
-	return field != nil && Text(field.value.text) == m.Value
+	return field != nil && Text(withoutComments(field.value.text)) == m.Value
 }
 
 // read returns what the key holds, or nil.

@@ -17,7 +17,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-var formats = []Format{JSON, TOML, YAML, Env, Markdown}
+var formats = []Format{JSON, TOML, YAML, Env, Markdown, JSON5}
 
 func TestMain(m *testing.M) {
 	_ = flag.Set("rapid.seed", "1")

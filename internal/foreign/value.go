@@ -2,8 +2,6 @@ package foreign
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
 	"iter"
 	"path/filepath"
 	"slices"
@@ -28,18 +26,15 @@ func loadFile(path string) (value, error) {
 	if format == "" { // as in config.json.migrated
 		format = confedit.FormatOf(strings.TrimSuffix(path, filepath.Ext(path)))
 	}
-	if format == "" {
+	switch format {
+	case "":
 		format = confedit.YAML
+	case confedit.JSON: // claude-code-router and OpenClaw allow more in their .json files
+		format = confedit.JSON5
+	default:
 	}
 	doc, err := confedit.Load(path, format)
-	if _, faulty := errors.AsType[*confedit.SyntaxError](err); !faulty || format != confedit.JSON {
-		return value{doc: doc}, err
-	}
-	loose, err := loadJSON5(path)
-	if err != nil {
-		return value{}, fmt.Errorf("%s: %w", path, err)
-	}
-	return loose, nil
+	return value{doc: doc}, err
 }
 
 func parse(format confedit.Format, text string) (value, error) {
