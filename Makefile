@@ -4,6 +4,9 @@ TEMPL ?= $(GO) tool templ
 export CGO_ENABLED ?= 0
 # With a release's flags everywhere, each package is compiled once for all targets.
 export GOFLAGS := $(shell $(GO) env GOFLAGS) -trimpath
+# The property tests draw the same cases on every run. RAPID_SEED=0 draws new ones.
+export RAPID_SEED ?= 1
+export RAPID_NOFAILFILE ?= true
 
 # Every folder with a tsconfig.json is type-checked, so a new one needs no line here.
 TS_PROJECTS := $(shell find . -name tsconfig.json -not -path '*/node_modules/*' -not -path './.cache/*' -not -path '*/testdata/*')

@@ -3,7 +3,6 @@ package confedit
 import (
 	"bytes"
 	"errors"
-	"flag"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -18,12 +17,6 @@ import (
 )
 
 var formats = []Format{JSON, TOML, YAML, Env, Markdown, JSON5}
-
-func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1")
-	_ = flag.Set("rapid.nofailfile", "true")
-	os.Exit(m.Run())
-}
 
 func eachFormat(t *testing.T, property func(*rapid.T, Format)) {
 	for _, format := range formats {

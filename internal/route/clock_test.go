@@ -11,6 +11,7 @@ import (
 
 // steppedClock returns a function that moves the wall clock alone.
 func steppedClock(t *testing.T) (step func(time.Duration)) {
+	lastStep.Store(nil) // an earlier test may have read the real clocks
 	system := systemClocks
 	var moved time.Duration
 	systemClocks = func() (time.Time, time.Duration) {
