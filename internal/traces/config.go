@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/net/http/httpguts"
 )
 
 // config is what OpenTelemetry's standard variables say.
@@ -67,6 +69,11 @@ func readConfig(version string) (*config, error) {
 	}
 	var headersErr error
 	c.headers, headersErr = pairs("OTEL_EXPORTER_OTLP_HEADERS", exporterVariable("HEADERS"))
+	for name := range c.headers {
+		if !httpguts.ValidHeaderFieldName(name) { // as in "Authorization: Basic a2V5=", which net/http would quote
+			headersErr = errors.New("OTEL_EXPORTER_OTLP_HEADERS has a name that no header can have; write each as name=value")
+		}
+	}
 	attributes, attributesErr := pairs("OTEL_RESOURCE_ATTRIBUTES", os.Getenv("OTEL_RESOURCE_ATTRIBUTES"))
 	maps.Copy(c.resource, attributes)
 	if name := os.Getenv("OTEL_SERVICE_NAME"); name != "" {

@@ -150,6 +150,7 @@ func TestWhichRequestsAreTraced(t *testing.T) {
 		{"OTEL_TRACES_EXPORTER=none", "", false, ""},
 		{"OTEL_EXPORTER_OTLP_PROTOCOL=grpc", "", false, "over HTTP only"},
 		{"OTEL_EXPORTER_OTLP_HEADERS=hunter2", "", false, "OTEL_EXPORTER_OTLP_HEADERS must be"},
+		{"OTEL_EXPORTER_OTLP_HEADERS=Authorization:hunter2==", "", false, "a name that no header can have"},
 		{"OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=http://127.0.0.1:1/?key=hunter2", "", false, "traces are being lost"},
 	} {
 		t.Run(c.variables, func(t *testing.T) {
