@@ -23,14 +23,7 @@ func (s *Service) daemonProgram(named []string) (daemon.Program, error) {
 	if err != nil {
 		return daemon.Program{}, err
 	}
-	env := map[string]string{}
-	for _, entry := range os.Environ() {
-		name, value, _ := strings.Cut(entry, "=")
-		ours := strings.HasPrefix(name, "MAGPIE_") && !strings.HasSuffix(name, "_KEY") && name != "MAGPIE_PASSPHRASE"
-		if ours || slices.Contains(daemonEnv, strings.ToUpper(name)) {
-			env[name] = value
-		}
-	}
+	env := keptVariables(os.Environ(), s.node.Dir.InTeam())
 	env["MAGPIE_HOME"] = s.node.Dir.Path()
 	for _, name := range named {
 		env[name] = os.Getenv(name)
@@ -40,6 +33,20 @@ func (s *Service) daemonProgram(named []string) (daemon.Program, error) {
 		}
 	}
 	return daemon.Program{Path: path, Env: env}, nil
+}
+
+// keptVariables picks those that a service gets without being named.
+func keptVariables(environ []string, inTeam bool) map[string]string {
+	kept := map[string]string{}
+	for _, entry := range environ {
+		name, value, _ := strings.Cut(entry, "=")
+		ours := strings.HasPrefix(name, "MAGPIE_") && !strings.HasSuffix(name, "_KEY") && name != "MAGPIE_PASSPHRASE"
+		ofDatabase := inTeam && strings.HasPrefix(name, "PG") // such as PGPASSWORD and PGSSLMODE
+		if ours || ofDatabase || slices.Contains(daemonEnv, strings.ToUpper(name)) {
+			kept[name] = value
+		}
+	}
+	return kept
 }
 
 // lastingExecutable prefers this binary's name on PATH, which a package manager
