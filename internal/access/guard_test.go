@@ -218,6 +218,19 @@ func BenchmarkReserve(b *testing.B) {
 	}
 }
 
+func TestAReplicasStartCountsWhatOnlyTheLedgerHas(t *testing.T) {
+	d, c := pgtest.New(t), limited(Limit{Period: "total", Tokens: 1000})
+	for _, step := range []struct{ inLedger, want int64 }{{4, 4}, {40, 40}, {30, 40}} {
+		g := guardOn(d, spent(Spend{Model: "a/m", Usage: wire.Usage{Input: step.inLedger}}))
+		if err := g.Prepare(t.Context(), []Key{*c.key}); err != nil {
+			t.Fatal(err)
+		}
+		if r := settled(t, g, c); r[0].UsedTokens != step.want {
+			t.Errorf("with %d in the ledger: %+v", step.inLedger, r)
+		}
+	}
+}
+
 func TestALimitedKeyIsRefusedDuringAnOutageAndNothingIsForgotten(t *testing.T) {
 	d := pgtest.New(t)
 	g, c := guardOn(d, nil), limited(Limit{Period: "total", Tokens: 1000})

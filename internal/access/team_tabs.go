@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"magpie/internal/postgres"
@@ -19,7 +20,19 @@ type teamTabs struct {
 	guard *Guard
 	db    *postgres.DB
 	// lastSeen has an entry for each key that has had limits: its counters as last read.
-	lastSeen sync.Map // key id → map[span]counter
+	lastSeen sync.Map // key id → sighting
+	// recounted says that the counters have been compared with the ledger since the start.
+	recounted atomic.Bool
+}
+
+// sightingLife is how long a key is refused without asking the database. An import
+// on another machine can lower what the key has used.
+const sightingLife = time.Second
+
+// A sighting is a key's counters at one moment.
+type sighting struct {
+	at       time.Time
+	counters map[span]counter
 }
 
 // A period is a limit as it applies now.
@@ -144,7 +157,7 @@ func (t *teamTabs) remember(key *Key, periods []period, standings []postgres.Sta
 		counters[p.span()] = c
 		readings[i] = c.reading(p.limit, p.end)
 	}
-	t.lastSeen.Store(key.ID, counters)
+	t.lastSeen.Store(key.ID, sighting{t.guard.now(), counters})
 	return readings
 }
 
@@ -158,9 +171,13 @@ func (t *teamTabs) openCounter(ctx context.Context, key *Key, p *period) error {
 
 func (t *teamTabs) glance(_ context.Context, key *Key) (readings []Reading) {
 	stored, _ := t.lastSeen.Load(key.ID)
-	counters, _ := stored.(map[span]counter)
-	for _, p := range periodsOf(key, t.guard.now()) {
-		c := counters[p.span()]
+	seen, _ := stored.(sighting)
+	now := t.guard.now()
+	if now.Sub(seen.at) > sightingLife {
+		return nil
+	}
+	for _, p := range periodsOf(key, now) {
+		c := seen.counters[p.span()]
 		readings = append(readings, c.reading(p.limit, p.end))
 	}
 	return readings
@@ -168,13 +185,16 @@ func (t *teamTabs) glance(_ context.Context, key *Key) (readings []Reading) {
 
 // prepare also deletes the counters of past periods and of removed limits. One that
 // stayed would miss what its key spends until the limit is set again.
+//
+// The first time, it raises the others to what the ledger has. A replica that stopped
+// during an outage has kept its rows, but could not count them.
 func (t *teamTabs) prepare(ctx context.Context, keys []Key) error {
 	now := t.guard.now()
 	var wanted []postgres.Counter
 	for i := range keys {
 		for _, p := range periodsOf(&keys[i], now) {
 			wanted = append(wanted, p.counter(&keys[i]))
-			t.lastSeen.Store(keys[i].ID, map[span]counter{}) // an import may have lowered what was used
+			t.lastSeen.Store(keys[i].ID, sighting{})
 		}
 	}
 	open, err := t.db.KeepCounters(ctx, wanted)
@@ -183,7 +203,7 @@ func (t *teamTabs) prepare(ctx context.Context, keys []Key) error {
 	}
 	for i := range keys {
 		for _, p := range periodsOf(&keys[i], now) {
-			if open[p.counter(&keys[i])] {
+			if open[p.counter(&keys[i])] && t.recounted.Load() {
 				continue
 			}
 			if err := t.openCounter(ctx, &keys[i], &p); err != nil {
@@ -191,5 +211,6 @@ func (t *teamTabs) prepare(ctx context.Context, keys []Key) error {
 			}
 		}
 	}
+	t.recounted.Store(true)
 	return nil
 }

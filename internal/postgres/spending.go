@@ -153,10 +153,15 @@ func (db *DB) Settle(r *Reservation, used Spent) {
 	r.hold = 0
 }
 
-// OpenCounter starts a counter at what was spent before, unless another replica has.
+// OpenCounter starts a counter at what was spent before. One that is open already
+// only rises, since it counts a request before the ledger has its row.
 func (db *DB) OpenCounter(ctx context.Context, c Counter, s Spent) error {
 	var batch pgx.Batch
-	batch.Queue("INSERT INTO counters VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT DO NOTHING",
+	batch.Queue(`INSERT INTO counters AS c VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+		ON CONFLICT (key, models, since) DO UPDATE SET
+			input = greatest(c.input, $4), output = greatest(c.output, $5),
+			cache_read = greatest(c.cache_read, $6), cache_write = greatest(c.cache_write, $7),
+			estimated = greatest(c.estimated, $8), unpriced = greatest(c.unpriced, $9), cost = greatest(c.cost, $10)`,
 		text(c.Key), text(c.Models), c.Since, s.Input, s.Output, s.CacheRead, s.CacheWrite, s.Estimated, s.Unpriced, s.Cost)
 	return db.ask(ctx, &batch)
 }
