@@ -88,8 +88,10 @@ func TestReplicasFollowEditsAndShareOneLedger(t *testing.T) {
 		"MAGPIE_SECRET=":                       "MAGPIE_SECRET is not",
 		"MAGPIE_SECRET=short":                  "at least 16 characters",
 		"MAGPIE_SECRET=another-secret-than-it": "is not the secret that this database was encrypted with",
-		"MAGPIE_DATABASE_URL=postgres://magpie:hunter2@" + freeAddr() + "/x": "cannot connect",
-		"MAGPIE_DATABASE_URL=mysql://magpie:hunter2@db/x":                    "is not an address",
+		"MAGPIE_DATABASE_URL=postgres://magpie:hunter2@" + freeAddr() + "/x":           "cannot connect",
+		"MAGPIE_DATABASE_URL=mysql://magpie:hunter2@db/x":                              "is not an address",
+		"MAGPIE_DATABASE_URL=postgresql+psycopg://magpie:hunter2@db/x?sslmode=disable": "is not an address",
+		"MAGPIE_DATABASE_URL='postgres://magpie:hunter2@db/x?sslmode=disable'":         "is not an address",
 	} {
 		_, err := tm.try("", "env", variable, "magpie", "providers")
 		if _, said, _ := strings.Cut(fmt.Sprint(err), "\n"); !strings.Contains(said, want) || strings.Contains(said, "hunter2") {
@@ -198,7 +200,6 @@ func TestReplicasInstallPluginsAtTheSameVersion(t *testing.T) {
 
 func TestASetUpMovesIntoATeamAndOutAgain(t *testing.T) {
 	t.Parallel()
-	const passphrase = "MAGPIE_PASSPHRASE=correct horse"
 	alone, later := newHome(t), newHome(t)
 	tm := newTeam(t)
 	alone.addProvider("acme", fakevendor.Chat, "m", fakevendor.Config{})
@@ -215,8 +216,8 @@ func TestASetUpMovesIntoATeamAndOutAgain(t *testing.T) {
 	replica.serveReplica()
 	for _, move := range [][2]*home{{alone, tm.home}, {replica, later}} {
 		from, to := move[0], move[1]
-		from.run("", "env", passphrase, "magpie", "export", from.path("set-up.age"))
-		to.run("", "env", passphrase, "magpie", "import", from.path("set-up.age"))
+		from.run("", "env", withPassphrase, "magpie", "export", from.path("set-up.age"))
+		to.run("", "env", withPassphrase, "magpie", "import", from.path("set-up.age"))
 		for _, args := range [][]string{{"providers"}, {"groups"}, {"plugin"}, {"gateway-key", "list"}, {"usage", "all", "--csv"}, {"why"}, {"redact", "test", "Kestrel"}} {
 			if got, want := to.magpie(args...), alone.magpie(args...); got != want {
 				t.Errorf("%v:\n%s\nwant\n%s", args, got, want)
@@ -224,7 +225,7 @@ func TestASetUpMovesIntoATeamAndOutAgain(t *testing.T) {
 		}
 	}
 	eventually(t, "the replica follows", func() bool { return replica.answers(keyOf("ann"), "group/all") })
-	if _, err := tm.newMachine().try("", "env", passphrase, "magpie", "import", alone.path("set-up.age")); !strings.Contains(fmt.Sprint(err), "--replace") {
+	if _, err := tm.newMachine().try("", "env", withPassphrase, "magpie", "import", alone.path("set-up.age")); !strings.Contains(fmt.Sprint(err), "--replace") {
 		t.Errorf("over the team's set-up: %v", err)
 	}
 }

@@ -33,6 +33,8 @@ type CLI struct {
 	app      *app.App
 	lines    *bufio.Reader // over In
 	asJSON   bool
+	// isAboutGateway is node.Options.AboutGateway; a command may set it before calling App.
+	isAboutGateway bool
 	// log is the App's logger; a command may replace it before calling App.
 	log *slog.Logger
 }
@@ -107,16 +109,21 @@ func usagef(format string, args ...any) error { return usageError(fmt.Sprintf(fo
 // App opens the config folder on first use. Run closes it.
 func (c *CLI) App() (a *app.App, err error) {
 	if c.app == nil {
-		c.app, err = app.Open(node.Options{Log: c.log, Database: postgres.ConfigFromEnv()})
+		c.app, err = app.Open(node.Options{Log: c.log, Database: postgres.ConfigFromEnv(), AboutGateway: c.isAboutGateway})
 	}
 	return c.app, err
 }
 
-// manageWithoutDatabase lets a command that is only about this machine's gateway go
-// on while a team's database cannot be opened.
+// aboutGateway lets a command that is only about this machine's gateway reach it,
+// whichever database that uses.
+func (c *CLI) aboutGateway(*cobra.Command, []string) { c.isAboutGateway = true }
+
+// manageWithoutDatabase is aboutGateway, and lets the command go on while a team's
+// database cannot be opened.
 func (c *CLI) manageWithoutDatabase(*cobra.Command, []string) {
+	c.isAboutGateway = true
 	if _, err := c.App(); err != nil {
-		c.app, _ = app.Open(node.Options{Log: c.log}) // if this fails too, the command reports the first cause
+		c.app, _ = app.Open(node.Options{Log: c.log, AboutGateway: true}) // if this fails too, the command reports the first cause
 	}
 }
 

@@ -61,7 +61,8 @@ func daemonInstallCommand(c *CLI) *cobra.Command {
 		return err
 	})
 	cmd.Long = `Install the service and start it. It keeps this shell's PATH, proxy and MAGPIE_
-variables, and no key unless --env names it. Install again to renew them.`
+variables, with a team's database its PG variables, and no key unless --env
+names it. Install again to renew them.`
 	cmd.Example = `  magpie daemon install
   magpie daemon install --env OPENAI_API_KEY`
 	cmd.Flags().StringSliceVar(&env, "env", nil, "copy these variables too into the service's file")
@@ -91,6 +92,7 @@ func daemonAction(c *CLI, name, short string, act func(*autostart.Service, conte
 		Use:     name,
 		Short:   short,
 		Example: "  magpie daemon " + name,
+		PreRun:  c.aboutGateway,
 		RunE: c.run(func(ctx context.Context, a *app.App, _ []string) error {
 			if err := act(a.Autostart, ctx); err != nil {
 				return err

@@ -27,7 +27,7 @@ func listen(t *testing.T, folder string) (Client, net.Listener) {
 		t.Fatal(err)
 	}
 	t.Cleanup(unlock)
-	listener, cleanUp, err := Listen(dir)
+	listener, cleanUp, err := Listen(dir, "")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -21,11 +21,31 @@ const (
 	socketPointer = "control.path"
 )
 
-// Listen opens the folder's socket. The caller holds GatewayLock, and calls
-// cleanUp once it has closed the listener.
-func Listen(dir *store.Dir) (listener net.Listener, cleanUp func(), err error) {
+// databaseNote, also in run/, holds the id of the team's database that the gateway uses.
+const databaseNote = "database"
+
+// DatabaseOf returns what the folder's latest gateway gave to Listen. It may have stopped since.
+func DatabaseOf(dir *store.Dir) string {
+	id, _ := os.ReadFile(dir.StatePath("run", databaseNote)) // a gateway on its own leaves none
+	return string(id)
+}
+
+func noteDatabase(run, id string) error {
+	note := filepath.Join(run, databaseNote)
+	if id == "" {
+		return os.RemoveAll(note)
+	}
+	return store.WriteFile(note, []byte(id), 0o600)
+}
+
+// Listen opens the folder's socket, for a gateway that uses the database of that id,
+// or none. The caller holds GatewayLock, and calls cleanUp once it has closed the listener.
+func Listen(dir *store.Dir, database string) (listener net.Listener, cleanUp func(), err error) {
 	run := dir.StatePath("run")
 	if err := errors.Join(os.MkdirAll(run, 0o700), os.Chmod(run, 0o700)); err != nil { //nolint:gosec // a folder needs its x bit
+		return nil, nil, err
+	}
+	if err := noteDatabase(run, database); err != nil {
 		return nil, nil, err
 	}
 	path, pointer := filepath.Join(run, socketName), filepath.Join(run, socketPointer)

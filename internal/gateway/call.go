@@ -133,6 +133,10 @@ func (c *call) run(serve func(*call) *wire.Error) (err *wire.Error) {
 
 // enter gives the call its part of the budgets, before its body is read.
 func (c *call) enter() *wire.Error {
+	if name := c.snapshot.LackedPlugin; name != "" {
+		c.row.Why.Reason = "this replica lacks a plugin that may guard requests"
+		return errLacksPlugin(name)
+	}
 	if c.own != nil { // it has no connection of its own
 		c.visit.open(c.ctx, c.g, c.snapshot, c.caller)
 		return c.visit.begin(nil, c.http.ContentLength)
@@ -147,6 +151,12 @@ func (c *call) enter() *wire.Error {
 	}
 	err := c.visit.enter(c.http, c.g, c.snapshot, c.caller)
 	c.ctx = c.visit.ctx
+	return err
+}
+
+func errLacksPlugin(name string) *wire.Error {
+	err := wire.Errorf(http.StatusServiceUnavailable, wire.FaultServer, "this replica has yet to install the team's plugin %s, which may have to see each request; its log says why", name)
+	err.RetryAfter = 2 * time.Second
 	return err
 }
 

@@ -39,6 +39,8 @@ type Snapshot struct {
 	Policy *access.Policy
 	Agents map[string]AgentChoice
 	Memory int64 // the budget for all requests in flight, in bytes; 0 is DefaultMemory
+	// LackedPlugin names one whose hooks the team's other replicas run, and this one cannot.
+	LackedPlugin string
 
 	// A stage that is nil is off.
 	AsyncHooks intercept.AsyncHooks

@@ -2,11 +2,15 @@ package node
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"magpie/internal/agent"
 	"magpie/internal/control"
+	"magpie/internal/problem"
 )
+
+var errReplica = problem.New("gateway.isReplica", "the gateway on this config folder is one of a team's replicas, and ignores the folder's own set-up; give this command the same MAGPIE_DATABASE_URL and MAGPIE_SECRET")
 
 // Open returns a command's Node. It checks the config folder, and reads nothing yet.
 func Open(o Options) (*Node, error) {
@@ -15,8 +19,34 @@ func Open(o Options) (*Node, error) {
 		return nil, err
 	}
 	n.process = &command{node: n}
-	n.Control = control.Client{Dir: n.Dir}
+	n.Control = control.Client{Dir: n.Dir, Database: n.team.id(), AnyDatabase: o.AboutGateway}
+	if o.AboutGateway {
+		return n, nil
+	}
+	if err := n.RefuseBesideReplica(context.Background()); err != nil {
+		return nil, errors.Join(err, n.Close())
+	}
 	return n, nil
+}
+
+// RefuseBesideReplica fails if this process has no database, while the folder's running gateway has one.
+func (n *Node) RefuseBesideReplica(ctx context.Context) error {
+	if n.Dir.InTeam() || control.DatabaseOf(n.Dir) == "" {
+		return nil
+	}
+	if status, _ := n.Status(ctx); status.Running {
+		return errReplica
+	}
+	return nil
+}
+
+// anyGateway is Control, but reaches the folder's gateway whichever database that uses.
+func (n *Node) anyGateway() control.Gateway {
+	if client, ok := n.Control.(control.Client); ok {
+		client.AnyDatabase = true
+		return client
+	}
+	return n.Control
 }
 
 // A command builds its snapshot only when one is needed, so that it can mend a

@@ -46,6 +46,9 @@ type Options struct {
 	Log       *slog.Logger
 	Trying    Trying
 	Database  postgres.Config // set for one of a team's machines
+	// AboutGateway is for a command that only asks or manages the folder's gateway,
+	// whichever database that uses.
+	AboutGateway bool
 }
 
 // Trying sets a Node up for an author who is trying a plugin out.

@@ -48,6 +48,9 @@ func (n *Node) buildPlugins(s *Snapshot) (err error) {
 	}
 	s.Plugins = s.PluginDocument.Load(n.Dir)
 	s.watchLocalPlugins()
+	if s.purpose == forAgents && n.Dir.InTeam() {
+		s.Gateway.LackedPlugin = firstLacked(s.Plugins)
+	}
 	s.ToolsOn = !slices.Contains(s.PluginDocument.BuiltInOff, tools.BuiltInID)
 	s.PluginProviderID = pluginProviderIDs(s.Providers)
 	s.hostPlan, err = n.Host.Plan(host.Config{
@@ -75,6 +78,16 @@ func (n *Node) buildPlugins(s *Snapshot) (err error) {
 		s.Gateway.AsyncHooks = s.Hooks
 	}
 	return nil
+}
+
+// firstLacked names a plugin that this machine cannot load, and that may guard requests.
+func firstLacked(plugins []*plugin.Installed) string {
+	for _, p := range plugins {
+		if !p.Off && p.Err != nil && !p.SeesNoRequests {
+			return p.Short
+		}
+	}
+	return ""
 }
 
 func isPluginsWithProxy(c *provider.Config) bool {

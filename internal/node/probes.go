@@ -22,7 +22,7 @@ func (s *Server) serveHealth(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "failing: the ledger cannot be read, so keys with limits are refused", http.StatusServiceUnavailable)
 	case n.Ledger.Failing():
 		_, _ = io.WriteString(w, "degraded: requests are served, but usage cannot be saved\n")
-	case s.outdated.Load():
+	case s.outdated.Load(), n.team.isBehind():
 		_, _ = io.WriteString(w, "degraded: the configuration cannot be loaded, so its latest edits are not in force\n")
 	default:
 		_, _ = io.WriteString(w, "ok\n")
@@ -36,6 +36,8 @@ func (s *Server) serveReadiness(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "stopping", http.StatusServiceUnavailable)
 	case s.preparing.Load() > 0:
 		http.Error(w, "starting: the team's plugins are being installed", http.StatusServiceUnavailable)
+	case s.Node.current.Load().Gateway.LackedPlugin != "":
+		http.Error(w, "waiting: a plugin of the team's is not installed, so requests are refused", http.StatusServiceUnavailable)
 	default:
 		s.serveHealth(w, r)
 	}

@@ -43,6 +43,7 @@ func (s *Server) load() error {
 	}
 	s.outdated.Store(s.configErr != nil)
 	if s.configErr != nil {
+		s.followKeysAlone()
 		return s.configErr
 	}
 	if slices.ContainsFunc(n.current.Load().Listing.Plugins, host.Loaded.RunsOnItsOwn) {
@@ -68,13 +69,35 @@ func (s *Server) buildAndApply() error {
 		return err
 	}
 	next.Scripts.LogFailures(n.scripts())
-	if err := n.Guard.Prepare(s.ctx, next.keys); err != nil {
-		n.Log.Error("keys with limits are refused until their usage can be read", "error", err)
-	}
+	s.prepareLimits(next)
 	n.apply(next)
 	s.Gateway.EndRemovedKeys()
 	gcpace.SetBudget(next.Gateway.Memory)
 	return nil
+}
+
+// followKeysAlone puts a team's gateway keys in force beside the last good
+// configuration. Whoever removes a key on another machine is not told that this
+// replica cannot load the rest, as when it lacks a certificate's file.
+func (s *Server) followKeysAlone() {
+	n := s.Node
+	last := n.current.Load()
+	if last == nil || !n.Dir.InTeam() {
+		return
+	}
+	next := *last
+	if n.buildAccess(&next) != nil {
+		return // the keys are what does not load
+	}
+	s.prepareLimits(&next)
+	n.current.Store(&next)
+	s.Gateway.EndRemovedKeys()
+}
+
+func (s *Server) prepareLimits(next *Snapshot) {
+	if err := s.Node.Guard.Prepare(s.ctx, next.keys); err != nil {
+		s.Node.Log.Error("keys with limits are refused until their usage can be read", "error", err)
+	}
 }
 
 // listPluginsInTime reports whether the plugins were listed within pluginListWait.

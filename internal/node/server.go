@@ -107,7 +107,7 @@ func (s *Server) start(ctx context.Context, mount func(*Server)) error {
 		return err
 	}
 	// Opened first and served last: an edit made meanwhile waits, and is not lost.
-	socket, cleanUp, err := control.Listen(s.Node.Dir)
+	socket, cleanUp, err := control.Listen(s.Node.Dir, s.Node.team.id())
 	if err != nil {
 		return err
 	}
@@ -125,6 +125,9 @@ func (s *Server) start(ctx context.Context, mount func(*Server)) error {
 	mount(s)
 	s.Go(s.serve)
 	s.Go(s.watchEdits)
+	if s.Node.Dir.InTeam() {
+		s.Go(s.stopIfDatabaseIsReplaced)
+	}
 	s.Go(s.Node.keepListingFresh)
 	s.Go(s.Node.OnChange) // so that connected agents follow the gateway to its address
 	s.serveBeside(s.newHTTPServer(s.Queries), socket)
@@ -142,7 +145,7 @@ func (s *Server) lock(ctx context.Context) error {
 	if !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
-	other, err := statusQuery.Ask(ctx, control.Client{Dir: s.Node.Dir}, control.None{})
+	other, err := statusQuery.Ask(ctx, control.Client{Dir: s.Node.Dir, AnyDatabase: true}, control.None{})
 	if err != nil {
 		return ErrRunning
 	}
@@ -207,7 +210,7 @@ func (s *Server) Stop(ctx context.Context) error {
 		}
 		s.cancel()
 		s.work.Wait()
-		s.stopErr = errors.Join(s.stopErr, s.Node.Close())
+		s.stopErr = errors.Join(s.stopErr, s.Node.team.replacedErr(), s.Node.Close())
 		for _, release := range slices.Backward(s.release) {
 			release()
 		}

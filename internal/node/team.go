@@ -47,6 +47,43 @@ func (n *Node) becomeReplica(ctx context.Context) error {
 	})
 }
 
+// stopIfDatabaseIsReplaced leaves it to a new start to follow the new database. All
+// that this process remembers of the old one, such as the ledger's ids, is wrong there.
+func (s *Server) stopIfDatabaseIsReplaced(ctx context.Context) {
+	select {
+	case <-ctx.Done():
+	case <-s.Node.team.db.Replaced():
+		s.askStop()
+	}
+}
+
+// HearOfRests tells a command's router what the team's replicas have told each other.
+func (n *Node) HearOfRests(ctx context.Context) error {
+	if n.team.db == nil {
+		return nil
+	}
+	return n.team.db.ReadNotes(ctx, n.Router.Hear)
+}
+
+func (t team) id() string {
+	if t.db == nil {
+		return ""
+	}
+	return t.db.ID()
+}
+
+func (t team) replacedErr() error {
+	if t.db == nil {
+		return nil
+	}
+	select {
+	case <-t.db.Replaced():
+		return postgres.ErrReplaced
+	default:
+		return nil
+	}
+}
+
 func (t team) sync(ctx context.Context) error {
 	if t.db == nil {
 		return nil
@@ -62,6 +99,8 @@ func (t team) revision() int64 {
 }
 
 func (t team) isDown() bool { return t.db != nil && t.db.Down() }
+
+func (t team) isBehind() bool { return t.db != nil && t.db.Behind() }
 
 func (t team) leave() error {
 	if t.db == nil {

@@ -40,8 +40,10 @@ type Entry struct {
 	Off     bool           `json:"off,omitzero"`
 	Options jsontext.Value `json:"options,omitzero"` // empty when none are saved
 	// Pin is the version or commit that every machine of a team installs.
-	Pin     string         `json:"pin,omitempty"`
-	Unknown jsontext.Value `json:",embed"`
+	Pin string `json:"pin,omitempty"`
+	// SeesNoRequests tells a team's replica that it may serve while it lacks the plugin.
+	SeesNoRequests bool           `json:"seesNoRequests,omitzero"`
+	Unknown        jsontext.Value `json:",embed"`
 }
 
 // Read returns plugins.json, which is empty when the file is missing.

@@ -88,6 +88,9 @@ func (p *Installed) read() error {
 		p.Root = p.Source.Name
 	default:
 		receipt, err := readReceipt(p.Project)
+		if errors.Is(err, ErrNotInstalled) && p.Pin != "" { // an update would move the whole team to the latest version
+			return problem.New("plugin.notInstalledHere", "%w on this machine: `magpie plugin on %s` installs the team's version", ErrNotInstalled, p.shortName())
+		}
 		if err != nil {
 			return err
 		}

@@ -62,7 +62,9 @@ type DB struct {
 	log       *slog.Logger
 	documents documents
 	outbox    outbox
+	identity  identity
 	down      atomic.Bool
+	behind    atomic.Bool
 
 	ctx    context.Context //nolint:containedctx // ends the work in the background
 	cancel context.CancelFunc
@@ -82,6 +84,7 @@ func Open(ctx context.Context, config Config, log *slog.Logger) (*DB, error) {
 	db.outbox.init()
 	db.ctx, db.cancel = context.WithCancel(context.Background())
 	setSession(options.ConnConfig)
+	db.identity.guard(options.ConnConfig)
 	db.Readers = stdlib.OpenDB(*options.ConnConfig.Copy())
 	db.Readers.SetMaxOpenConns(readerConnections)
 	tuneForSmallQueries(options)
@@ -101,12 +104,16 @@ func Open(ctx context.Context, config Config, log *slog.Logger) (*DB, error) {
 // password would be read as the host or the database, which errors quote.
 var splitPassword = regexp.MustCompile(`^postgres(ql)?://[^@/]*[@/][^?]*@`)
 
+// addressStart matches PostgreSQL's two forms. Any other text with an = in it would be
+// sent to the server as the name of a setting, which its error quotes.
+var addressStart = regexp.MustCompile(`^(postgres(ql)?://|\w+\s*=)`)
+
 func parseURL(address string) (*pgxpool.Config, error) {
 	if splitPassword.MatchString(address) {
 		return nil, problem.New("database.splitPassword", "the password in %s seems to have an @ or a /; write them as %%40 and %%2F, or put the password in PGPASSWORD", URLVariable)
 	}
 	options, err := pgxpool.ParseConfig(address)
-	if err != nil { // its words could quote the password
+	if err != nil || !addressStart.MatchString(address) { // its words could quote the password
 		return nil, problem.New("database.url", "%s is not an address such as postgres://user:password@host/database, or has an option or a file that cannot be used", URLVariable)
 	}
 	return options, nil

@@ -82,6 +82,7 @@ func (db *DB) Follow(ctx context.Context, f Follower) error {
 	db.work.Go(func() {
 		for conn != nil {
 			err := db.deliver(conn, f)
+			db.behind.Store(true)
 			_ = conn.Close(db.ctx)
 			if db.ctx.Err() == nil {
 				db.log.Warn("the team's edits are not followed until the database can be read again", "error", err)
@@ -94,6 +95,9 @@ func (db *DB) Follow(ctx context.Context, f Follower) error {
 	return nil
 }
 
+// Behind reports whether a follower may be missing the others' edits.
+func (db *DB) Behind() bool { return db.behind.Load() }
+
 // listenAgain returns nil once the DB is closed.
 func (db *DB) listenAgain(f Follower) *pgx.Conn {
 	for pause.For(db.ctx, retryDelay) {
@@ -101,6 +105,7 @@ func (db *DB) listenAgain(f Follower) *pgx.Conn {
 			continue
 		}
 		if conn, err := db.listen(db.ctx, f); err == nil {
+			db.behind.Store(false)
 			f.Reconnected()
 			return conn
 		}
@@ -127,17 +132,22 @@ func (db *DB) catchUp(ctx context.Context, conn *pgx.Conn, f Follower) error {
 	if _, err := conn.Exec(ctx, "LISTEN "+documentsChannel+"; LISTEN "+notesChannel); err != nil {
 		return err
 	}
-	var body string
-	rows, _ := conn.Query(ctx, `SELECT body FROM (
-		SELECT body, at FROM notes WHERE until > now() ORDER BY at DESC LIMIT $1) AS latest ORDER BY at`, mostNotes) // rows has the error
-	_, err := pgx.ForEachRow(rows, []any{&body}, func() error {
-		f.Hear(body)
-		return nil
-	})
-	if err != nil {
+	if err := db.ReadNotes(ctx, f.Hear); err != nil {
 		return err
 	}
 	return db.Sync(ctx)
+}
+
+// ReadNotes gives hear the body of each note that holds, oldest first.
+func (db *DB) ReadNotes(ctx context.Context, hear func(body string)) error {
+	var body string
+	rows, _ := db.Pool.Query(ctx, `SELECT body FROM (
+		SELECT body, at FROM notes WHERE until > now() ORDER BY at DESC LIMIT $1) AS latest ORDER BY at`, mostNotes) // rows has the error
+	_, err := pgx.ForEachRow(rows, []any{&body}, func() error {
+		hear(body)
+		return nil
+	})
+	return Explain(err)
 }
 
 // deliver passes notifications on until the connection fails.

@@ -58,6 +58,7 @@ func (db *DB) unseal(ctx context.Context, secret string) (err error) {
 	if _, err := db.documents.cipher.Open(nil, nil, sample, nil); err != nil {
 		return problem.New("database.wrongSecret", "%s is not the secret that this database was encrypted with; set the one that the other replicas have", SecretVariable)
 	}
+	db.identity.set(salt)
 	return nil
 }
 

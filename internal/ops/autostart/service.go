@@ -126,6 +126,11 @@ func (s *Service) Stop(ctx context.Context) error {
 
 // Restart stops the service and starts it.
 func (s *Service) Restart(ctx context.Context) error {
+	if s.installed() == nil { // the gateway would come back with this command's variables
+		if err := s.node.RefuseBesideReplica(ctx); err != nil {
+			return err
+		}
+	}
 	if err := s.Stop(ctx); err != nil {
 		return err
 	}

@@ -21,6 +21,7 @@ import (
 	"magpie/internal/plugin"
 	"magpie/internal/problem"
 	"magpie/internal/provider"
+	"magpie/internal/settings"
 	"magpie/internal/store"
 )
 
@@ -64,9 +65,9 @@ func (r *Restored) warn(about string, err error) {
 
 // HasSetUp reports whether a restore would replace anything that the user has made.
 func (s *Service) HasSetUp() bool {
-	return slices.ContainsFunc([]string{provider.File, plugin.File, library.File, agent.StateFile}, func(name string) bool {
-		return has(s.node.Dir, name)
-	})
+	ring, _ := access.ReadKeyring(s.node.Dir) // the restore reports one that cannot be read
+	documents := []string{provider.File, plugin.File, library.File, agent.StateFile, settings.File}
+	return len(ring.Keys) > 0 || slices.ContainsFunc(documents, func(name string) bool { return has(s.node.Dir, name) })
 }
 
 // Restore makes an export this home's set-up and ledger, installs its plugins

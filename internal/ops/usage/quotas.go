@@ -58,9 +58,16 @@ const accountsQuery control.Query[accountsQuestion, []AccountQuota] = "accounts"
 
 // AccountStates reports on every key and sign-in that is on: its allowance, read
 // anew if the last reading is older than maxAge, and its rests in the running
-// gateway. A name narrows it to one provider or account.
+// gateway or the team. A name narrows it to one provider or account.
 func (s *Service) AccountStates(ctx context.Context, name string, maxAge time.Duration) ([]AccountQuota, error) {
-	return accountsQuery.AskOr(ctx, s.node.Control, accountsQuestion{name, maxAge.Milliseconds()}, s.readAccounts)
+	return accountsQuery.AskOr(ctx, s.node.Control, accountsQuestion{name, maxAge.Milliseconds()}, s.readAccountsWhileStopped)
+}
+
+func (s *Service) readAccountsWhileStopped(ctx context.Context, question accountsQuestion) ([]AccountQuota, error) {
+	if err := s.node.HearOfRests(ctx); err != nil {
+		return nil, err
+	}
+	return s.readAccounts(ctx, question)
 }
 
 // WithQuotas keeps the accounts that have an allowance or balance to read.

@@ -70,6 +70,7 @@ func (in *Installer) install(ctx context.Context, c change) (*plugin.Installed, 
 	}
 	if in.Dir.InTeam() {
 		entry.Pin = staged.ExactRevision()
+		entry.SeesNoRequests = staged.Middleware == "" && staged.Hooks == ""
 	}
 	if err := in.commit(stage, entry, c); err != nil {
 		return nil, err
@@ -219,11 +220,12 @@ func (in *Installer) commit(stage string, entry plugin.Entry, c change) (err err
 		spec := entry.Spec
 		at := slices.IndexFunc(doc.Plugins, func(e plugin.Entry) bool { return c.old != nil && e.Spec == c.old.Spec })
 		if at < 0 {
-			doc.Plugins = append(doc.Plugins, plugin.Entry{Spec: spec, Pin: entry.Pin})
+			doc.Plugins = append(doc.Plugins, entry)
 			return nil
 		}
 		doc.Plugins[at].Spec = spec
 		doc.Plugins[at].Pin = entry.Pin
+		doc.Plugins[at].SeesNoRequests = entry.SeesNoRequests
 		for id, preferred := range doc.Prefer {
 			if preferred == c.old.Spec {
 				doc.Prefer[id] = spec
