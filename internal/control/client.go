@@ -17,26 +17,12 @@ import (
 
 var errNoAnswer = problem.New("gateway.silent", "the running gateway does not answer, as happens after an upgrade; restart it")
 
-var errOtherDatabase = problem.New("gateway.otherDatabase", "this config folder's gateway does not use this command's database, and would have to stop first; on that database, %w", ErrNoGateway)
-
-// Client reaches the gateway of a config folder from another process. A gateway with
-// another database has another configuration and ledger, so it counts as none.
+// Client reaches the gateway of a config folder from another process.
 type Client struct {
-	Dir      *store.Dir
-	Database string // the id of the team's database that this process uses, if any
-	// AnyDatabase is for queries about the gateway's process, not about what it keeps.
-	AnyDatabase bool
+	Dir *store.Dir
 }
 
 func (c Client) ask(ctx context.Context, query string, in []byte) ([]byte, error) {
-	if !c.AnyDatabase && c.Database != DatabaseOf(c.Dir) {
-		conn, err := dial(ctx, c.Dir)
-		if err != nil {
-			return nil, err
-		}
-		conn.Close()
-		return nil, errOtherDatabase
-	}
 	status, out, err := c.post(ctx, query, in)
 	switch {
 	case ctx.Err() != nil:

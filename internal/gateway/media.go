@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"errors"
 	"net/http"
 	"strings"
 
@@ -84,7 +85,9 @@ func (c mediaCall) passFile(u *upstream) (failure *wire.Error) {
 		c.out.content = true
 		c.out.writeHeader()
 	})
-	if err != nil {
+	if event, ok := errors.AsType[*media.EventError](err); ok {
+		failure = wire.Classify(u.t.record.API, http.StatusOK, nil, event.Data)
+	} else if err != nil {
 		failure = u.failure(err)
 	}
 	if c.out.content {

@@ -131,6 +131,23 @@ func TestMediaIsCountedAsEachVendorTellsIt(t *testing.T) {
 	}
 }
 
+func TestAMediaReplyIsJudgedByWhatItHolds(t *testing.T) {
+	for reply, failed := range map[string]bool{
+		`[{"index":0,"score":0.9}]`:                                       false,
+		"data: {\"b64_json\":\"AA\",\"error\":null}\n\n":                  false,
+		"event: error\ndata: {\"type\":\"error\",\"message\":\"no\"}\n\n": true,
+	} {
+		r := newRig(t, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", map[bool]string{true: "application/json", false: "text/event-stream"}[reply[0] == '['])
+			w.Write([]byte(reply))
+		})
+		r.expect(r.post("/v1/rerank", `{"model":"chat/m","query":"a"}`), 200, reply)
+		if row := r.rows[0]; (row.Status != 200) != failed || len(row.Why.Tries) != 1 {
+			t.Errorf("%s: the ledger got %d after %+v", reply, row.Status, row.Why.Tries)
+		}
+	}
+}
+
 func TestAVideoIsFollowedOnTheSeatThatMadeIt(t *testing.T) {
 	r := newRig(t, func(w http.ResponseWriter, req *http.Request) {
 		switch req.Method + " " + req.URL.RequestURI() {

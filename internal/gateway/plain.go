@@ -90,7 +90,8 @@ func (u *upstream) readObject(use func(jsonx.Value)) *wire.Error {
 	if jsonx.PastLimit(parseErr) {
 		return wire.Excess(parseErr)
 	}
-	if reply.Kind() != jsonx.Object || wire.IsError(reply) {
+	isRanking := c.media != nil && reply.Kind() == jsonx.Array // as some servers give one
+	if reply.Kind() != jsonx.Object && !isRanking || wire.IsError(reply) {
 		return wire.Classify(t.record.API, http.StatusOK, nil, b.b)
 	}
 	use(reply)

@@ -108,7 +108,7 @@ func (c *call) withinLimits(t *try, attempt func(*try) *wire.Error) (err *wire.E
 	}
 	if filter, ok := c.exchange.(intercept.AccountFilter); ok && t.Account.Subscription && filter.OnAccount(targetOf(t.Seat)) {
 		const why = "a middleware passed over the account"
-		return t.skip(why, wire.Errorf(http.StatusServiceUnavailable, wire.FaultModel, "%s of %s, and no other seat is left", why, t.Provider.ID))
+		return t.skip(why, wire.Errorf(http.StatusServiceUnavailable, wire.FaultModel, "%s of %s", why, t.Provider.ID))
 	}
 	if refusal := c.reserve(t); refusal != nil {
 		return refusal

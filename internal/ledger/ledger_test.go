@@ -181,6 +181,13 @@ func TestTheLatestPassesOverAClassifiersRequest(t *testing.T) {
 		if got, err := l.Find(t.Context(), RequestFilter{}, ""); err != nil || got.ID != turn.ID {
 			t.Errorf("found %+v, %v", got, err)
 		}
+		image := sampleRow(turn.Time.Add(30 * time.Second))
+		image.Kind = "image"
+		l.Record(image)
+		must(t, l.Flush())
+		if got, err := l.Find(t.Context(), RequestFilter{}, ""); err != nil || got.ID != image.ID {
+			t.Errorf("after an image: %+v, %v", got, err)
+		}
 	})
 }
 

@@ -143,11 +143,14 @@ func (l *Ledger) Each(ctx context.Context, f RequestFilter, visit func(*Entry) e
 	return cmp.Or(visitErr, err)
 }
 
+// mainKinds are those of requests that someone makes for their own sake: a turn, or media.
+var mainKinds = []string{"", "image", "speech", "transcription", "rerank", "video"}
+
 // Find returns the request of that id if f picks it. With no id, it returns the
 // latest that f picks, passing over the side requests that follow a turn's own.
 func (l *Ledger) Find(ctx context.Context, f RequestFilter, id string) (found *Entry, err error) {
 	const sideRequests = 32 // as many as are passed over
-	aside := func(e *Entry) bool { return e.Agent == OwnAgent || e.Kind != "" }
+	aside := func(e *Entry) bool { return e.Agent == OwnAgent || !slices.Contains(mainKinds, e.Kind) }
 	err = l.search(ctx, &f, func(s *search) error {
 		ids := s.period.ids()
 		if id != "" {

@@ -16,7 +16,7 @@ import (
 )
 
 // IsFile reports whether a reply is to be passed on as it comes. Any other must
-// be a JSON object: a page of HTML means that the vendor has no such endpoint.
+// be JSON: a page of HTML means that the vendor has no such endpoint.
 func IsFile(reply *http.Response) bool {
 	kind := typeOf(reply)
 	return reply.StatusCode == http.StatusNoContent || kind != "" && kind != "text/html" && !strings.HasSuffix(kind, "json")
@@ -49,6 +49,11 @@ var passedHeaders = []string{"Content-Type", "Content-Disposition", "Content-Enc
 
 var errEmpty = errors.New("it has nothing in it")
 
+// EventError is an event in which a stream told of the vendor's failure.
+type EventError struct{ Data []byte }
+
+func (*EventError) Error() string { return "the stream told of an error" }
+
 // Pass copies a reply's body to w. It calls begin before it writes the first
 // byte, and returns the counts that a stream of events told.
 func Pass(w http.ResponseWriter, reply *http.Response, body io.Reader, begin func()) (*wire.Reply, error) {
@@ -75,7 +80,7 @@ func Pass(w http.ResponseWriter, reply *http.Response, body io.Reader, begin fun
 		case err == io.EOF && !begun:
 			return counter.told, errEmpty
 		case err == io.EOF:
-			return counter.told, nil
+			return counter.told, counter.failure
 		case err != nil:
 			return counter.told, err
 		}
@@ -93,11 +98,12 @@ func writeHeader(w http.ResponseWriter, reply *http.Response) {
 	w.WriteHeader(reply.StatusCode)
 }
 
-// eventCounter finds the counts in a stream, which its last events carry.
+// eventCounter finds the counts in a stream, which its last events carry, and any error.
 type eventCounter struct {
-	parser sse.Parser
-	told   *wire.Reply
-	lost   bool // an event was past the parser's limit
+	parser  sse.Parser
+	told    *wire.Reply
+	lost    bool // an event was past the parser's limit
+	failure error
 }
 
 func (c *eventCounter) feed(piece []byte) {
@@ -111,10 +117,14 @@ func (c *eventCounter) feed(piece []byte) {
 		if !ok {
 			return
 		}
-		if !bytes.Contains(event.Data, []byte(`"usage"`)) {
+		if !bytes.Contains(event.Data, []byte(`"usage"`)) && !bytes.Contains(event.Data, []byte(`"error"`)) {
 			continue
 		}
-		if value, err := jsonx.Parse(event.Data); err == nil && value.Get("usage").Kind() == jsonx.Object {
+		value, _ := jsonx.Parse(event.Data) // what is not JSON tells of neither
+		if wire.IsError(value) {
+			c.failure = &EventError{bytes.Clone(event.Data)}
+		}
+		if value.Get("usage").Kind() == jsonx.Object {
 			c.told = Usage(value)
 		}
 	}

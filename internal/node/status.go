@@ -44,7 +44,7 @@ func (s *Server) answerQueries() {
 
 // Status asks the running gateway about itself. That none runs is no error.
 func (n *Node) Status(ctx context.Context) (Status, error) {
-	return statusQuery.AskOr(ctx, n.anyGateway(), control.None{}, n.statusWhileStopped)
+	return statusQuery.AskOr(ctx, n.Control, control.None{}, n.statusWhileStopped)
 }
 
 func (s *Server) status(context.Context, control.None) (Status, error) {
@@ -68,7 +68,7 @@ func (n *Node) statusWhileStopped(context.Context, control.None) (Status, error)
 
 // StopGateway asks the running gateway to stop, and waits until it has.
 func (n *Node) StopGateway(ctx context.Context) error {
-	if _, err := stopQuery.Ask(ctx, n.anyGateway(), control.None{}); err != nil && !errors.Is(err, control.ErrNoGateway) {
+	if _, err := stopQuery.Ask(ctx, n.Control, control.None{}); err != nil && !errors.Is(err, control.ErrNoGateway) {
 		return err
 	}
 	unlock, err := n.Dir.Lock(ctx, control.GatewayLock)
