@@ -64,6 +64,11 @@ type serverConnection struct {
 	queued *pgx.Batch
 }
 
+// generationQuery gives another number once rows may be gone: after an import, a restore
+// of a dump, which makes the table anew, or a change to another server, which may be behind.
+const generationQuery = `SELECT hashtextextended(concat_ws(' ', generation, tableoid, extract(epoch FROM pg_postmaster_start_time())), 0)
+	FROM ledger_state FOR UPDATE`
+
 func (c *serverConnection) begin(ids []int64) (f found, err error) {
 	if c.server.db.Down() {
 		return f, store.ErrUnavailable
@@ -74,7 +79,7 @@ func (c *serverConnection) begin(ids []int64) (f found, err error) {
 	}
 	// Writers take turns, since they add to the same sums and must agree on the days.
 	c.queued = new(pgx.Batch)
-	c.queued.Queue("SELECT generation FROM ledger_state FOR UPDATE").QueryRow(func(row pgx.Row) error { return row.Scan(&f.generation) })
+	c.queued.Queue(generationQuery).QueryRow(func(row pgx.Row) error { return row.Scan(&f.generation) })
 	var taken []int64
 	err = c.scan("SELECT array_agg(id) FROM calls WHERE id = ANY (?)", []any{ids}, &taken)
 	f.taken = map[int64]bool{}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -82,6 +83,24 @@ func TestTwoReplicasMayGiveTheSameID(t *testing.T) {
 	entries, total, err := ledgerOn(t, d).Requests(t.Context(), RequestFilter{}, Page{Limit: 5})
 	if err != nil || total != 2 || len(entries) != 2 {
 		t.Errorf("%d rows, %d counted, %v", len(entries), total, err)
+	}
+}
+
+func TestRowsKeepTheirLaneAfterARestoreOfAnOlderDump(t *testing.T) {
+	d := pgtest.New(t)
+	l := ledgerOn(t, d)
+	l.Record(sampleRow(time.Now()))
+	must(t, l.Flush())
+	_, err := d.Open().Pool.Exec(t.Context(), "TRUNCATE "+strings.Join(tables, ", ")+`;
+		DROP TABLE ledger_state;
+		CREATE TABLE ledger_state AS SELECT 1::bigint AS generation`)
+	must(t, err)
+	row := sampleRow(time.Now())
+	l.Record(row)
+	must(t, l.Flush())
+	entries, _, err := l.Requests(t.Context(), RequestFilter{}, Page{Limit: 5})
+	if err != nil || len(entries) != 1 || entries[0].Model != row.Model {
+		t.Errorf("got %+v, %v", entries, err)
 	}
 }
 
