@@ -49,19 +49,18 @@ func TestACommandDoesNotTakeAGatewayOfAnotherDatabaseForItsOwn(t *testing.T) {
 	h.run("", "env", withPassphrase, "magpie", "export", "set-up.age")
 	h.answers("magpie", "acme/m")
 
-	// A team with only a key has something to lose.
-	tm.addKey("ann")
+	tm.addKey("ann") // which an import must not take away unasked
 	tm.join(h)
+	h.wantFailure("does not use the database", withPassphrase, "magpie", "import", "set-up.age", "--replace")
+	h.magpie("daemon", "stop")
+	<-alone.exited
 	h.wantFailure("--replace", withPassphrase, "magpie", "import", "set-up.age")
 	h.run("", "env", withPassphrase, "magpie", "import", "set-up.age", "--replace")
 	ownRows := strings.Count(h.run("", "env", withoutDatabase, "magpie", "usage", "all", "--csv"), ",acme,")
 	if teamRows := tm.ledgerRows(); teamRows != 1 || ownRows != 2 {
 		t.Errorf("the team has %d rows, and the lone gateway %d", teamRows, ownRows)
 	}
-	h.wantFailure("does not use this command's database", "magpie", "capture", "on")
 
-	h.magpie("daemon", "stop")
-	<-alone.exited
 	replica := h.serveReplica()
 	for _, args := range [][]string{{"import", "set-up.age", "--replace"}, {"settings", "set", "redact", "true"}, {"doctor"}, {"daemon", "restart"}} {
 		h.wantFailure("is one of a team's replicas", slices.Concat([]string{withoutDatabase, withPassphrase, "magpie"}, args)...)
@@ -86,6 +85,8 @@ func TestAReplicaLeavesADatabaseThatIsMadeAnew(t *testing.T) {
 	tm.sql("DROP DATABASE postgres WITH (FORCE)")
 	tm.sql("CREATE DATABASE postgres")
 	eventually(t, "the loss is noticed", func() bool { return strings.HasPrefix(string(replica.get("/healthz")), "degraded") })
+	tm.magpie("providers")  // which makes the tables
+	time.Sleep(time.Second) // a replica looks four times in that
 	if !replica.answers(keyOf("ann"), "acme/m") {
 		t.Error("the last configuration does not serve while the database is empty")
 	}

@@ -185,6 +185,12 @@ func TestReplicasInstallPluginsAtTheSameVersion(t *testing.T) {
 	tm.magpie("plugin", "update", "wren")
 	eventually(t, "both have the update", func() bool { return serves(early, "1.1.0") && serves(late, "1.1.0") })
 
+	// Another machine is told how to get the team's version, and then has that one.
+	other := machine(tm.newMachine())
+	publish("1.2.0")
+	other.expect(other.magpie("plugin"), "`magpie plugin on wren`")
+	other.expect(other.magpie("plugin", "on", "wren"), "1.1.0")
+
 	// A replica that cannot install it does not say that it is ready.
 	cut := tm.newMachine()
 	cut.env = append(cut.env, "NPM_CONFIG_REGISTRY=http://"+freeAddr())

@@ -108,6 +108,9 @@ func (c *checkup) plugins(ctx context.Context) {
 		}
 		e := c.examine(problem.Say("doctor.plugin", "plugin %s", p.Name))
 		remedy := problem.Say("doctor.plugin.mend", "mend it, add it again with `magpie plugin add %s`, or `magpie plugin off %s`", p.Spec, p.Name)
+		if c.app.Dir.InTeam() && p.Origin != plugin.FromPath { // adding it again would move the whole team to its latest version
+			remedy = problem.Say("doctor.plugin.mendInTeam", "`magpie plugin on %s` installs what this machine lacks; until then a replica here refuses requests if the plugin has middleware or hooks", p.Name)
+		}
 		if !p.Error.IsZero() {
 			e.problem(problem.Say("doctor.plugin.broken", "%s does not load: %s", p.Name, p.Error), remedy)
 		}

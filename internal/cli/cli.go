@@ -33,7 +33,8 @@ type CLI struct {
 	app      *app.App
 	lines    *bufio.Reader // over In
 	asJSON   bool
-	// isAboutGateway is node.Options.AboutGateway; a command may set it before calling App.
+	// These are the App's options; a command may change them before calling App.
+	database       postgres.Config
 	isAboutGateway bool
 	// log is the App's logger; a command may replace it before calling App.
 	log *slog.Logger
@@ -48,7 +49,7 @@ const (
 
 // Run runs the command that args name and returns the exit code.
 func Run(ctx context.Context, args []string, streams Streams) int {
-	c := &CLI{Streams: streams}
+	c := &CLI{Streams: streams, database: postgres.ConfigFromEnv()}
 	c.log = slog.New(&plainLog{c: c})
 	c.root = c.newRoot()
 	c.root.SetArgs(c.route(args))
@@ -109,7 +110,7 @@ func usagef(format string, args ...any) error { return usageError(fmt.Sprintf(fo
 // App opens the config folder on first use. Run closes it.
 func (c *CLI) App() (a *app.App, err error) {
 	if c.app == nil {
-		c.app, err = app.Open(node.Options{Log: c.log, Database: postgres.ConfigFromEnv(), AboutGateway: c.isAboutGateway})
+		c.app, err = app.Open(node.Options{Log: c.log, Database: c.database, AboutGateway: c.isAboutGateway})
 	}
 	return c.app, err
 }
@@ -118,13 +119,11 @@ func (c *CLI) App() (a *app.App, err error) {
 // whichever database that uses.
 func (c *CLI) aboutGateway(*cobra.Command, []string) { c.isAboutGateway = true }
 
-// manageWithoutDatabase is aboutGateway, and lets the command go on while a team's
-// database cannot be opened.
-func (c *CLI) manageWithoutDatabase(*cobra.Command, []string) {
+// withoutDatabase is aboutGateway for a command that starts no gateway. It then works
+// while a team's database is down, and a health check sets up no tables in an empty one.
+func (c *CLI) withoutDatabase(*cobra.Command, []string) {
 	c.isAboutGateway = true
-	if _, err := c.App(); err != nil {
-		c.app, _ = app.Open(node.Options{Log: c.log, AboutGateway: true}) // if this fails too, the command reports the first cause
-	}
+	c.database = postgres.Config{}
 }
 
 // run adapts f to a command's RunE.

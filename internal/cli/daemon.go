@@ -30,7 +30,7 @@ func daemonStatusCommand(c *CLI) *cobra.Command {
 		Use:     "status",
 		Short:   "Say whether the service is installed and the gateway running",
 		Example: "  magpie daemon status --check",
-		PreRun:  c.manageWithoutDatabase,
+		PreRun:  c.withoutDatabase,
 		RunE: c.run(func(ctx context.Context, a *app.App, _ []string) error {
 			status, err := showDaemon(ctx, c, a)
 			if err == nil && check && !status.Running {
@@ -75,7 +75,7 @@ func daemonStartCommand(c *CLI) *cobra.Command {
 
 func daemonStopCommand(c *CLI) *cobra.Command {
 	cmd := daemonAction(c, "stop", "Stop the gateway, once the replies in flight finish", (*autostart.Service).Stop)
-	cmd.PreRun = c.manageWithoutDatabase
+	cmd.PreRun = c.withoutDatabase
 	return cmd
 }
 

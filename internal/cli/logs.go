@@ -27,7 +27,7 @@ At the debug level it has each stage of each request, with no prompt or key. The
 gateway makes those lines while you follow them, or if it was started with
 --log-level debug.`,
 		Example: "  magpie logs\n  magpie logs -f --level debug",
-		PreRun:  c.manageWithoutDatabase,
+		PreRun:  c.withoutDatabase,
 		RunE: c.run(func(ctx context.Context, a *app.App, _ []string) error {
 			var least *slog.Level
 			if level != "" {

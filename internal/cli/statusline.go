@@ -26,7 +26,7 @@ cost, and what is left of that model's plan. Claude Code runs it, given this in 
 
   "statusLine": {"type": "command", "command": "magpie statusline"}`,
 		Example: `  echo '{"session_id": "…"}' | magpie statusline`,
-		PreRun:  c.aboutGateway,
+		PreRun:  c.withoutDatabase,
 		RunE: c.run(func(ctx context.Context, a *app.App, _ []string) error {
 			var session struct {
 				ID    string `json:"session_id"`

@@ -10,7 +10,10 @@ import (
 	"magpie/internal/problem"
 )
 
-var errReplica = problem.New("gateway.isReplica", "the gateway on this config folder is one of a team's replicas, and ignores the folder's own set-up; give this command the same MAGPIE_DATABASE_URL and MAGPIE_SECRET")
+var (
+	errReplica       = problem.New("gateway.isReplica", "the gateway on this config folder is one of a team's replicas, and ignores the folder's own set-up; give this command the same MAGPIE_DATABASE_URL and MAGPIE_SECRET")
+	errOtherDatabase = problem.New("gateway.otherDatabase", "the gateway on this config folder does not use the database of MAGPIE_DATABASE_URL; stop it with `magpie daemon stop`, or give this command a folder of its own with MAGPIE_HOME")
+)
 
 // Open returns a command's Node. It checks the config folder, and reads nothing yet.
 func Open(o Options) (*Node, error) {
@@ -19,34 +22,30 @@ func Open(o Options) (*Node, error) {
 		return nil, err
 	}
 	n.process = &command{node: n}
-	n.Control = control.Client{Dir: n.Dir, Database: n.team.id(), AnyDatabase: o.AboutGateway}
+	n.Control = control.Client{Dir: n.Dir}
 	if o.AboutGateway {
 		return n, nil
 	}
-	if err := n.RefuseBesideReplica(context.Background()); err != nil {
+	if err := n.RefuseOtherGateway(context.Background()); err != nil {
 		return nil, errors.Join(err, n.Close())
 	}
 	return n, nil
 }
 
-// RefuseBesideReplica fails if this process has no database, while the folder's running gateway has one.
-func (n *Node) RefuseBesideReplica(ctx context.Context) error {
-	if n.Dir.InTeam() || control.DatabaseOf(n.Dir) == "" {
+// RefuseOtherGateway fails if the folder's running gateway uses another database than
+// this process, counting none as one. Their configurations and ledgers would be mixed up.
+func (n *Node) RefuseOtherGateway(ctx context.Context) error {
+	if control.DatabaseOf(n.Dir) == n.team.id() {
 		return nil
 	}
-	if status, _ := n.Status(ctx); status.Running {
-		return errReplica
+	status, _ := n.Status(ctx) // one that does not answer fails the command when it is needed
+	switch {
+	case !status.Running:
+		return nil
+	case n.Dir.InTeam():
+		return errOtherDatabase
 	}
-	return nil
-}
-
-// anyGateway is Control, but reaches the folder's gateway whichever database that uses.
-func (n *Node) anyGateway() control.Gateway {
-	if client, ok := n.Control.(control.Client); ok {
-		client.AnyDatabase = true
-		return client
-	}
-	return n.Control
+	return errReplica
 }
 
 // A command builds its snapshot only when one is needed, so that it can mend a

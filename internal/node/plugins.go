@@ -83,7 +83,7 @@ func (n *Node) buildPlugins(s *Snapshot) (err error) {
 // firstLacked names a plugin that this machine cannot load, and that may guard requests.
 func firstLacked(plugins []*plugin.Installed) string {
 	for _, p := range plugins {
-		if !p.Off && p.Err != nil && !p.SeesNoRequests {
+		if p.LacksHooks() {
 			return p.Short
 		}
 	}

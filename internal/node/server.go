@@ -145,7 +145,7 @@ func (s *Server) lock(ctx context.Context) error {
 	if !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
-	other, err := statusQuery.Ask(ctx, control.Client{Dir: s.Node.Dir, AnyDatabase: true}, control.None{})
+	other, err := statusQuery.Ask(ctx, control.Client{Dir: s.Node.Dir}, control.None{})
 	if err != nil {
 		return ErrRunning
 	}

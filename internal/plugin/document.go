@@ -39,11 +39,16 @@ type Entry struct {
 	Spec    string         `json:"spec"`
 	Off     bool           `json:"off,omitzero"`
 	Options jsontext.Value `json:"options,omitzero"` // empty when none are saved
-	// Pin is the version or commit that every machine of a team installs.
-	Pin string `json:"pin,omitempty"`
-	// SeesNoRequests tells a team's replica that it may serve while it lacks the plugin.
-	SeesNoRequests bool           `json:"seesNoRequests,omitzero"`
-	Unknown        jsontext.Value `json:",embed"`
+	TeamFacts
+	Unknown jsontext.Value `json:",embed"`
+}
+
+// TeamFacts is what a team's machines know of a plugin before they have its files.
+type TeamFacts struct {
+	Pin  string `json:"pin,omitempty"`  // the version or commit that each installs
+	Name string `json:"name,omitempty"` // its short name
+	// SeesNoRequests tells a replica that it may serve while it lacks the plugin.
+	SeesNoRequests bool `json:"seesNoRequests,omitzero"`
 }
 
 // Read returns plugins.json, which is empty when the file is missing.

@@ -69,7 +69,34 @@ func LoadFrom(project string, source Source, entry Entry) *Installed {
 	p := &Installed{Entry: entry, Source: source, Project: project}
 	p.Err = p.read()
 	p.Short = p.shortName()
+	if p.Err != nil && p.Name != "" {
+		p.Short = p.Name
+	}
+	if errors.Is(p.Err, ErrNotInstalled) && p.Pin != "" { // an update would move the whole team to the latest version
+		p.Err = problem.New("plugin.notInstalledHere", "%w on this machine: `magpie plugin on %s` installs the team's version", ErrNotInstalled, p.Short)
+	}
+	if p.Err == nil && p.OffPin() {
+		p.Warnings = append(p.Warnings, problem.Say("plugin.offPin", "the team's version is %s: `magpie plugin on %s` installs it", ShortCommit(p.Pin), p.Short))
+	}
 	return p
+}
+
+// Facts describes the plugin's files to a team's other machines.
+func (p *Installed) Facts() TeamFacts {
+	return TeamFacts{Pin: p.ExactRevision(), Name: p.Short, SeesNoRequests: !p.hasGatewayHooks()}
+}
+
+func (p *Installed) hasGatewayHooks() bool { return p.Middleware != "" || p.Hooks != "" }
+
+// OffPin reports whether this machine lacks the version that its team has.
+func (p *Installed) OffPin() bool {
+	return p.Source.Remote() && p.Pin != "" && p.Pin != p.ExactRevision()
+}
+
+// LacksHooks reports whether the team's plugin may have middleware or hooks, of which
+// this machine has no version. An earlier one guards until the next is installed.
+func (p *Installed) LacksHooks() bool {
+	return !p.Off && !p.SeesNoRequests && (p.Err != nil || p.OffPin() && !p.hasGatewayHooks())
 }
 
 func (p *Installed) read() error {
@@ -88,9 +115,6 @@ func (p *Installed) read() error {
 		p.Root = p.Source.Name
 	default:
 		receipt, err := readReceipt(p.Project)
-		if errors.Is(err, ErrNotInstalled) && p.Pin != "" { // an update would move the whole team to the latest version
-			return problem.New("plugin.notInstalledHere", "%w on this machine: `magpie plugin on %s` installs the team's version", ErrNotInstalled, p.shortName())
-		}
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -15,6 +16,11 @@ import (
 
 // ErrReplaced says that the address now leads to another database than the one that was opened.
 var ErrReplaced = problem.New("database.replaced", "the database of %s has been made anew since this process started; start it again", URLVariable)
+
+var errEmpty = errors.New("the database has been made anew, and has no providers yet; import an export into it")
+
+const identityQuery = `SELECT encode(salt, 'hex'),
+	EXISTS (SELECT FROM documents WHERE name IN ('providers.json', 'plugins.json')) FROM secret`
 
 // identity tells a database from one that is made anew at its address, by the random
 // salt of its secret. A document that is encrypted for one cannot be read in the other.
@@ -47,21 +53,23 @@ func (i *identity) check(ctx context.Context, conn *pgconn.PgConn) error {
 	if opened == nil {
 		return nil
 	}
-	found := conn.ExecParams(ctx, "SELECT encode(salt, 'hex') FROM secret", nil, nil, nil, nil).Read()
+	found := conn.ExecParams(ctx, identityQuery, nil, nil, nil, nil).Read()
+	if found.Err != nil || len(found.Rows) == 0 {
+		return cmp.Or(found.Err, errEmpty)
+	}
+	id, hasSetUp := string(found.Rows[0][0]), string(found.Rows[0][1]) == "t"
 	switch {
-	case found.Err != nil:
-		return found.Err
-	case len(found.Rows) == 0:
-		return errors.New("the database is empty")
-	case string(found.Rows[0][0]) != *opened:
+	case id == *opened:
+		return nil
+	case hasSetUp:
 		return ErrReplaced
 	}
-	return nil
+	return errEmpty // any command makes the tables, and the last configuration is better than none
 }
 
 // ID is the same for all processes that use one database, however they spell its address.
 func (db *DB) ID() string { return *db.identity.id.Load() }
 
-// Replaced is closed once another database is found at the address. Until the first
-// one is back, nothing is read or written.
+// Replaced is closed once another database, with a set-up, is found at the address.
+// Nothing is ever read from that one, or written to it.
 func (db *DB) Replaced() <-chan struct{} { return db.identity.replaced }

@@ -153,13 +153,15 @@ func (db *DB) ReadNotes(ctx context.Context, hear func(body string)) error {
 // deliver passes notifications on until the connection fails.
 func (db *DB) deliver(conn *pgx.Conn, f Follower) error {
 	own := strconv.FormatInt(db.outbox.process, 10)
+	checkAt := time.Now().Add(patience)
 	for {
-		ctx, cancel := context.WithTimeout(db.ctx, patience)
+		ctx, cancel := context.WithDeadline(db.ctx, checkAt)
 		notification, err := conn.WaitForNotification(ctx)
 		cancel()
 		switch {
-		case errors.Is(err, context.DeadlineExceeded): // silence could be a network that has dropped the connection
-			err = db.ping(conn)
+		case errors.Is(err, context.DeadlineExceeded):
+			checkAt = time.Now().Add(patience)
+			err = db.checkUp(conn)
 		case err != nil:
 		case notification.Channel == documentsChannel:
 			err = db.Sync(db.ctx)
@@ -174,8 +176,13 @@ func (db *DB) deliver(conn *pgx.Conn, f Follower) error {
 	}
 }
 
-func (db *DB) ping(conn *pgx.Conn) error {
+// checkUp finds what no notification tells of: a network that has dropped the
+// connection, and documents that were restored from a dump.
+func (db *DB) checkUp(conn *pgx.Conn) error {
 	ctx, cancel := context.WithTimeout(db.ctx, patience)
 	defer cancel()
-	return conn.Ping(ctx)
+	if err := conn.Ping(ctx); err != nil {
+		return err
+	}
+	return db.Sync(ctx)
 }

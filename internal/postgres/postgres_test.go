@@ -118,6 +118,16 @@ func TestAFollowerKeepsItsCopyThroughAnOutageAndCatchesUp(t *testing.T) {
 	eventually(t, "the removal arrives", holds(""))
 }
 
+func TestAFollowerNoticesDocumentsThatNoEditChanged(t *testing.T) {
+	t.Parallel()
+	follower := pgtest.New(t).Open()
+	must(t, write(follower, "a.json", "1"))
+	must(t, follower.Follow(t.Context(), postgres.Follower{Hear: func(string) {}, Reconnected: func() {}}))
+	_, err := follower.Pool.Exec(t.Context(), "TRUNCATE documents") // as a restore does
+	must(t, err)
+	eventually(t, "the document is gone", func() bool { return follower.Document("a.json") == nil })
+}
+
 // Managed servers make a database read-only while its disk is full.
 func TestAFollowerWritesAgainOnceTheDatabaseIsNoLongerReadOnly(t *testing.T) {
 	d := pgtest.New(t)

@@ -126,8 +126,8 @@ func (s *Service) Stop(ctx context.Context) error {
 
 // Restart stops the service and starts it.
 func (s *Service) Restart(ctx context.Context) error {
-	if s.installed() == nil { // the gateway would come back with this command's variables
-		if err := s.node.RefuseBesideReplica(ctx); err != nil {
+	if s.installed() == nil && !s.node.Dir.InTeam() { // a replica would come back without its team
+		if err := s.node.RefuseOtherGateway(ctx); err != nil {
 			return err
 		}
 	}

@@ -107,7 +107,13 @@ func (s *Service) Switch(ctx context.Context, name string, on bool, progress ins
 			return nil, err
 		}
 	}
-	if err := s.editPluginEntry(p, func(e *plugin.Entry) { e.Off = !on }); err != nil {
+	err = s.editPluginEntry(p, func(e *plugin.Entry) {
+		e.Off = !on
+		if on && p.Err == nil && s.node.Dir.InTeam() { // one that came with an import has none yet
+			e.TeamFacts = p.Facts()
+		}
+	})
+	if err != nil {
 		return nil, err
 	}
 	return s.pluginChanged(ctx, p.Spec)

@@ -101,17 +101,25 @@ func (in *Installer) Remove(ctx context.Context, p *plugin.Installed) error {
 		maps.DeleteFunc(doc.Prefer, func(_, spec string) bool { return spec == p.Spec })
 		return nil
 	})
-	if err != nil || p.Project == "" {
+	if err != nil || p.Project == "" || in.usedOutsideTeam(p) {
 		return err
 	}
 	return os.RemoveAll(p.Project)
 }
 
+// usedOutsideTeam reports whether the folder's own set-up, which a team's hides, lists the plugin too.
+func (in *Installer) usedOutsideTeam(p *plugin.Installed) bool {
+	if !in.Dir.InTeam() {
+		return false
+	}
+	own, err := plugin.List(in.Dir.Local())
+	return err != nil || slices.ContainsFunc(own, func(other *plugin.Installed) bool { return other.Project == p.Project })
+}
+
 // NeedsRepair reports whether a listed plugin lacks its own package, the version that
 // it is pinned to, or a library that its code has begun to import.
 func NeedsRepair(p *plugin.Installed) bool {
-	offPin := p.Source.Remote() && p.Pin != "" && p.Pin != p.ExactRevision()
-	return offPin || errors.Is(p.Err, plugin.ErrNotInstalled) || p.Err == nil && len(missingCompanions(p)) > 0
+	return p.OffPin() || errors.Is(p.Err, plugin.ErrNotInstalled) || p.Err == nil && len(missingCompanions(p)) > 0
 }
 
 // Repair installs what a plugin that NeedsRepair lacks. It does nothing for a whole one.

@@ -69,8 +69,7 @@ func (in *Installer) install(ctx context.Context, c change) (*plugin.Installed, 
 		return nil, err
 	}
 	if in.Dir.InTeam() {
-		entry.Pin = staged.ExactRevision()
-		entry.SeesNoRequests = staged.Middleware == "" && staged.Hooks == ""
+		entry.TeamFacts = staged.Facts()
 	}
 	if err := in.commit(stage, entry, c); err != nil {
 		return nil, err
@@ -224,8 +223,7 @@ func (in *Installer) commit(stage string, entry plugin.Entry, c change) (err err
 			return nil
 		}
 		doc.Plugins[at].Spec = spec
-		doc.Plugins[at].Pin = entry.Pin
-		doc.Plugins[at].SeesNoRequests = entry.SeesNoRequests
+		doc.Plugins[at].TeamFacts = entry.TeamFacts
 		for id, preferred := range doc.Prefer {
 			if preferred == c.old.Spec {
 				doc.Prefer[id] = spec
