@@ -3,8 +3,6 @@ package foreign
 import (
 	"cmp"
 	"maps"
-	"net/url"
-	"os"
 	"slices"
 	"strings"
 
@@ -16,28 +14,30 @@ import (
 
 // findAgent reads an agent's providers, and what it has of the Library's kinds.
 func (r reader) findAgent(d *agent.Descriptor) {
-	const dataHome = "${XDG_DATA_HOME:-~/.local/share}/"
 	switch d.ID {
 	case "claude":
-		r.addIfSet(claudeEndpoint("", r.variables(d.Config, "env")))
+		e := claudeEndpoint("", r.variables(d.Config, "env"))
+		r.addIfSet(r.withShellAddress(e, "ANTHROPIC_BASE_URL", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"))
 		r.skipClaudeExtras(d)
 	case "codex":
-		r.readCodex(r.load(d.Config), r.load(d.Dir+"/auth.json"))
+		r.findCodex(d)
 	case "gemini":
-		r.addIfSet(geminiEndpoint("", r.variables(d.Dir+"/.env")))
+		r.own = r.variables(d.Dir + "/.env")
+		r.addIfSet(r.withShellAddress(geminiEndpoint("", r.own), "GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY", "GOOGLE_API_KEY"))
 		if r.path(d.Dir+"/oauth_creds.json") != "" {
 			r.skip("Google", errSignIn)
 		}
 	case "opencode", "kilo":
-		r.readOpenCode(r.load(d.Config), r.load(dataHome+d.ID+"/auth.json"))
+		r.findOpenCode(d)
 	case "pi":
-		r.readProviders(r.load(d.Dir+"/models.json").get("providers"), r.load(d.Dir+"/auth.json"))
+		models := r.loadSettings(d.Dir + "/models.json")
+		r.readProviders(models.get("providers"), r.readKeys(r.load(d.Dir+"/auth.json")))
 	case "openclaw":
-		r.readProviders(r.load(d.Config).get("models", "providers"), value{})
+		r.readProviders(r.load(d.Config).get("models", "providers"), nil)
 	case "crush", "kimi":
-		r.readProviders(r.load(d.Config).get("providers"), value{})
+		r.readProviders(r.load(d.Config).get("providers"), nil)
 	case "qwen":
-		r.readQwen(r.load(d.Config))
+		r.readQwen(r.load(d.Config), r.load(d.Dir+"/.env"))
 	case "droid":
 		r.readModelList(r.load(d.Config).get("customModels"))
 	case "codebuddy":
@@ -56,8 +56,9 @@ func (r reader) findAgent(d *agent.Descriptor) {
 	case "zed":
 		r.skipKeychain(r.load(d.Config).get("language_models", "openai_compatible").modelIDs())
 	case "grok":
-		for _, entry := range r.load(d.Config).get("model").members() {
-			r.addIfSet(grokEndpoint("", entry))
+		config := r.load(d.Config)
+		for _, entry := range config.get("model").members() {
+			r.addIfSet(grokEndpoint("", entry, config))
 		}
 	}
 	r.findLibrary(d)
@@ -66,8 +67,8 @@ func (r reader) findAgent(d *agent.Descriptor) {
 // readAgentFile reads an agent's file that was copied from elsewhere, and reports whether it is one.
 func (r reader) readAgentFile(doc value) bool {
 	r.addIfSet(claudeEndpoint("", textsOf(doc.get("env"))))
-	r.readCodex(doc, value{})
-	r.readOpenCode(doc, value{})
+	r.readCodex(doc, nil, value{})
+	r.readOpenCode(doc, value{}, value{})
 	for _, format := range []string{"claude", "codex", "opencode"} {
 		r.readServers(doc, format)
 	}
@@ -76,7 +77,7 @@ func (r reader) readAgentFile(doc value) bool {
 
 // addIfSet is add for an endpoint that may have been left empty.
 func (r reader) addIfSet(e Endpoint) {
-	if e.URL != "" || e.Keys[0].Key != "" {
+	if e.URL != "" || e.Keys[0].Key != "" || e.fault != nil {
 		r.add(e)
 	}
 }
@@ -142,92 +143,6 @@ func geminiEndpoint(name string, env texts) Endpoint {
 	}
 }
 
-// readCodex reads config.toml and auth.json. The key in the second belongs to
-// the provider in use, which need not be OpenAI.
-func (r reader) readCodex(config, auth value) {
-	active := config.get("model_provider").text()
-	baseURL := config.get("openai_base_url").text()
-	if active == ownName && r.edits != nil {
-		active = confedit.Text(r.edits.Before(r.path("${CODEX_HOME:-~/.codex}/config.toml"), confedit.Path{"model_provider"}))
-	}
-	key := auth.get("OPENAI_API_KEY").text()
-	if auth.get("tokens").isObject() {
-		r.skip("ChatGPT", errSignIn)
-	}
-	for id, entry := range config.get("model_providers").members() {
-		e := codexEndpoint(id, entry, config)
-		if id == active && e.Keys[0].Key == "" {
-			e.Keys = oneKey(key)
-		}
-		r.add(e)
-	}
-	if key != "" && !config.get("model_providers").hasAny(active) {
-		r.add(Endpoint{Preset: "openai", API: wire.Responses, URL: baseURL, Keys: oneKey(key), Scope: AllModels})
-	}
-}
-
-func codexEndpoint(id string, entry, config value) Endpoint {
-	e := Endpoint{
-		Name: id, URL: entry.get("base_url").text(), API: apiNamed(entry.get("wire_api").text(), wire.Responses),
-		Keys: oneKey(entry.get("experimental_bearer_token").text()), Headers: entry.get("http_headers").pairs(), Scope: TheseInUse,
-	}
-	if name := entry.get("env_key").text(); name != "" && e.Keys[0].Key == "" {
-		e.Keys = oneKey(envPrefix + name)
-	}
-	for header, name := range entry.get("env_http_headers").pairs() {
-		if os.Getenv(name) != "" { // Codex too leaves out one that is not set
-			e.Headers[header] = "${" + name + "}"
-		}
-	}
-	query := url.Values{}
-	for name, text := range entry.get("query_params").pairs() {
-		query.Set(name, text)
-	}
-	if len(query) > 0 && e.URL != "" {
-		e.URL += "?" + query.Encode()
-	}
-	users := []value{config}
-	for _, profile := range config.get("profiles").members() {
-		users = append(users, profile)
-	}
-	for _, user := range users {
-		if user.get("model_provider").text() == id {
-			e.Models = append(e.Models, user.get("model").text())
-		}
-	}
-	return e
-}
-
-func (r reader) readOpenCode(config, auth value) {
-	keys := r.readKeys(auth)
-	for id, entry := range config.get("provider").members() {
-		e := r.openCodeEndpoint(id, entry)
-		e.Keys[0].Key = cmp.Or(e.Keys[0].Key, keys[id])
-		delete(keys, id)
-		r.addIfSet(e)
-	}
-	r.addKeys(keys)
-}
-
-func (r reader) openCodeEndpoint(name string, entry value) Endpoint {
-	options := entry.get("options")
-	key := options.get("apiKey").text()
-	if template, found := strings.CutPrefix(key, "{file:"); found {
-		template = strings.TrimSuffix(template, "}")
-		text, err := os.ReadFile(cmp.Or(r.path(template), r.path("$XDG_CONFIG_HOME/opencode/"+template), template))
-		r.skip(name, err)
-		key = strings.TrimSpace(string(text))
-	}
-	e := Endpoint{
-		Name: name, URL: options.get("baseURL").text(), API: apiNamed(entry.get("npm").text(), apiNamed(name, wire.Chat)),
-		Keys: oneKey(key), Headers: options.get("headers").pairs(), Scope: TheseInUse,
-	}
-	for id, model := range entry.get("models").members() {
-		e.Models = append(e.Models, cmp.Or(model.get("id").text(), id))
-	}
-	return e
-}
-
 // readKeys reads the auth.json of OpenCode or pi, by vendor.
 func (r reader) readKeys(auth value) map[string]string {
 	keys := map[string]string{}
@@ -241,15 +156,16 @@ func (r reader) readKeys(auth value) map[string]string {
 	return keys
 }
 
-func (r reader) addKeys(keys map[string]string) {
+// keyEndpoints makes an endpoint of each key that has only its vendor's name.
+func keyEndpoints(keys map[string]string) (endpoints []Endpoint) {
 	for _, id := range slices.Sorted(maps.Keys(keys)) {
-		r.add(Endpoint{Name: id, Keys: oneKey(keys[id]), Scope: AllModels})
+		endpoints = append(endpoints, Endpoint{Name: id, Keys: oneKey(keys[id]), Scope: AllModels})
 	}
+	return endpoints
 }
 
-// readProviders reads providers that are keyed by name.
-func (r reader) readProviders(providers, auth value) {
-	keys := r.readKeys(auth)
+// readProviders reads providers that are keyed by name, and the keys that are kept apart from them.
+func (r reader) readProviders(providers value, keys map[string]string) {
 	for name, entry := range providers.members() {
 		if entry.hasAny("oauth") {
 			r.skip(name, errSignIn)
@@ -260,7 +176,9 @@ func (r reader) readProviders(providers, auth value) {
 		delete(keys, name)
 		r.addIfSet(e)
 	}
-	r.addKeys(keys)
+	for _, e := range keyEndpoints(keys) {
+		r.add(e)
+	}
 }
 
 // commonEndpoint reads a provider in the words that most agents have for one.
@@ -271,6 +189,7 @@ func commonEndpoint(name string, entry value) Endpoint {
 		Keys:    oneKey(entry.first("apiKey", "api_key").text()),
 		Headers: entry.first("headers", "extra_headers").pairs(),
 		Models:  entry.get("models").modelIDs(), Scope: TheseInUse,
+		doubt: doubtFrom(strayAddress(entry)),
 	}
 }
 
@@ -284,9 +203,10 @@ func (r reader) readModelList(models value) {
 	}
 }
 
-func grokEndpoint(name string, entry value) Endpoint {
+func grokEndpoint(name string, entry, config value) Endpoint {
 	e := commonEndpoint(name, entry)
 	e.Preset = "xai"
+	e.doubt = cmp.Or(e.doubt, doubtFrom(strayAddress(config.get("endpoints"))), doubtFrom(strayAddress(config.get("model_providers"))))
 	e.Models = []string{entry.get("model").text()}
 	if variable := entry.get("env_key").text(); variable != "" && e.Keys[0].Key == "" {
 		e.Keys = oneKey(envPrefix + variable)
@@ -294,7 +214,8 @@ func grokEndpoint(name string, entry value) Endpoint {
 	return e
 }
 
-func (r reader) readQwen(settings value) {
+func (r reader) readQwen(settings, dotEnv value) {
+	r.own = func(name string) string { return cmp.Or(dotEnv.get(name).text(), settings.get("env", name).text()) }
 	for api, models := range settings.get("modelProviders").members() {
 		for _, entry := range models.list() {
 			e := commonEndpoint("", entry)
@@ -302,8 +223,12 @@ func (r reader) readQwen(settings value) {
 			e.API = apiNamed(api, wire.Chat)
 			e.Models = []string{entry.get("id").text()}
 			if name := entry.get("envKey").text(); name != "" {
-				e.Keys = oneKey(cmp.Or(settings.get("env", name).text(), envPrefix+name))
+				e.Keys = oneKey(envPrefix + name)
+				if name != variablePrefix(api)+"_API_KEY" { // api names a protocol, which many vendors speak
+					e.doubt = KeyMayBeFor(strings.TrimSuffix(name, "_API_KEY"))
+				}
 			}
+			e.doubt = cmp.Or(e.doubt, doubtFrom(strayAddress(settings.get("security", "auth"))))
 			r.addIfSet(e)
 		}
 	}

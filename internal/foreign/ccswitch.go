@@ -105,6 +105,7 @@ func (r reader) readCCSwitchProvider(app, name string, config, meta value) *Endp
 		r.skip(name, problem.New("import.fullURL", "its address is a whole endpoint at a path that no API has"))
 		return nil
 	}
+	e.doubt = cmp.Or(e.doubt, doubtFrom(strayAddress(meta.get("custom_endpoints"))))
 	own := e.API
 	e.API = apiNamed(meta.get("apiFormat").text(), own)
 	if e.API != own && e.URL != "" && strings.Count(strings.TrimRight(e.URL, "/"), "/") == 2 {
@@ -129,11 +130,15 @@ func (r reader) ccSwitchEndpoint(app, name string, config value) (Endpoint, erro
 		return commonEndpoint(name, config), nil
 	case "grokbuild":
 		toml, err := parse(confedit.TOML, config.get("config").text())
-		return grokEndpoint(name, toml.get("model", toml.get("models", "default").text())), err
+		return grokEndpoint(name, toml.get("model", toml.get("models", "default").text()), toml), err
 	case "codex":
 		toml, err := parse(confedit.TOML, config.get("config").text())
-		active := toml.get("model_provider").text()
-		e := codexEndpoint(active, toml.get("model_providers", active), toml)
+		active := codexProvider(toml)
+		e := r.codexEndpoint(active, toml.get("model_providers", active), codexUsers(toml))
+		e.doubt = cmp.Or(e.doubt, doubtFrom(strayAddress(toml.get("model_providers"))))
+		if active != codexBuiltIn && !toml.get("model_providers").hasAny(active) {
+			e.doubt = KeyMayBeFor(active)
+		}
 		e.Name = name
 		e.Preset = "openai"
 		e.URL = cmp.Or(e.URL, toml.first("openai_base_url", "base_url").text())

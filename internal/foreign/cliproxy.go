@@ -93,7 +93,7 @@ func (r reader) readCLIProxyKey(kind cliProxyKind, layers []value, aliases *name
 	e := Endpoint{
 		Name: layers[1].get("name").text(), Preset: kind.preset, API: kind.api, URL: field("base-url").text(),
 		Keys: []provider.Key{key}, Headers: field("headers").pairs(), Proxy: field("proxy-url").text(),
-		Off: field("disabled").isTrue(), Scope: AllModels,
+		Off: field("disabled").isTrue(), Scope: AllModels, doubt: doubtFrom(strayAddress(layers[0])),
 	}
 	label := cmp.Or(e.Name, kind.legacyName())
 	if kind.api == "" {

@@ -42,6 +42,7 @@ func (r reader) readCodeRouter(doc value) {
 			API:  apiNamed(entry.get("type").text(), wire.Chat),
 			Keys: oneKey(entry.first("api_key", "apiKey", "apikey").text()),
 			Off:  entry.get("enabled").isFalse(), Models: entry.get("models").modelIDs(), Proxy: doc.get("PROXY_URL").text(),
+			doubt: doubtFrom(strayAddress(entry)),
 		}
 		for _, credential := range entry.get("credentials").list() {
 			e.Keys = append(e.Keys, provider.Key{

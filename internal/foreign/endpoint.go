@@ -35,6 +35,13 @@ type Endpoint struct {
 
 	Models []string
 	Scope  Scope
+
+	// Assumed says that the other program names no address, so that the preset's is taken.
+	Assumed bool
+	// doubt, if set, is why no address may be assumed.
+	doubt error
+	// fault, if set, is why the endpoint is left out.
+	fault error
 }
 
 // Scope says how an Endpoint's Models relate to the vendor's.
@@ -57,6 +64,7 @@ var (
 	errSignIn     = problem.New("import.signIn", "it is a sign-in, which stays with the program that made it")
 	errKeyCommand = problem.New("import.keyCommand", "its key comes from a command, which magpie does not run")
 	errNoProvider = problem.New("import.noProvider", "it names no provider that can be imported")
+	errAddress    = problem.New("import.address", "its address does not start with https:// or http://")
 	errOff        = problem.New("import.off", "it is turned off there")
 )
 
@@ -67,9 +75,14 @@ func (r reader) add(e Endpoint) *Endpoint {
 	if e.Name == ownName || e.hasKey(ownPrefix) || e.hasKey(envPrefix+agent.KeyVariable) {
 		return nil // magpie wrote it
 	}
+	for i, key := range e.Keys {
+		if name, found := strings.CutPrefix(key.Key, envPrefix); found {
+			e.Keys[i].Key = cmp.Or(r.ownVariable(name), key.Key) // magpie will not see the program's own variables
+		}
+	}
 	e.Models = slices.DeleteFunc(slices.Clone(e.Models), func(id string) bool { return id == "" })
 	label := cmp.Or(e.Name, e.Preset)
-	if err := e.complete(); err != nil {
+	if err := r.complete(&e); err != nil {
 		r.skip(label, err)
 		return nil
 	}
@@ -85,26 +98,26 @@ func (e *Endpoint) hasKey(prefix string) bool {
 // requests on to is taken from their own files.
 var proxyPorts = map[string]string{"15721": ccSwitch, "3456": codeRouter}
 
-func (e *Endpoint) complete() (err error) {
+func (r reader) complete(e *Endpoint) (err error) {
+	if e.fault != nil {
+		return e.fault
+	}
 	if e.hasKey("sk-ant-oat") {
 		return errSignIn
 	}
 	if e.hasKey("!") || e.hasKey("$(") {
 		return errKeyCommand
 	}
-	if e.URL, err = expand(e.URL); err != nil {
+	if e.URL, err = r.expand(e.URL); err != nil {
 		return err
 	}
 	for name, text := range e.Headers {
-		if e.Headers[name], err = expand(text); err != nil {
+		if e.Headers[name], err = r.expand(text); err != nil {
 			return err
 		}
 	}
-	if e.URL == "" && !e.findPreset() {
-		return problem.New("import.noAddress", "it has no address, and magpie has no preset of that name")
-	}
 	if e.URL == "" {
-		return nil
+		return r.assumeAddress(e)
 	}
 	address, err := parseAddress(e.URL)
 	if err != nil {
@@ -120,10 +133,23 @@ func (e *Endpoint) complete() (err error) {
 	return nil
 }
 
+// assumeAddress gives an endpoint the preset that it names, if nothing speaks against that.
+func (r reader) assumeAddress(e *Endpoint) error {
+	vendor := cmp.Or(e.Preset, e.Name)
+	if !e.findPreset() {
+		return cmp.Or(r.unread, problem.New("import.noAddress", "it has no address, and magpie has no preset of that name"))
+	}
+	if len(e.Keys) == 0 {
+		return nil
+	}
+	e.Assumed = true
+	return cmp.Or(r.unread, r.checkOwner(e, vendor))
+}
+
 func parseAddress(text string) (*url.URL, error) {
 	address, err := url.Parse(text)
 	if err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https" {
-		return nil, problem.New("import.address", "its address does not start with https:// or http://")
+		return nil, errAddress
 	}
 	return address, nil
 }
@@ -160,10 +186,10 @@ func keyOf(text string) string {
 }
 
 // expand fills in the variables of an address or a header, where magpie takes no reference.
-func expand(text string) (_ string, err error) {
+func (r reader) expand(text string) (_ string, err error) {
 	text = variable().ReplaceAllStringFunc(text, func(reference string) string {
 		name := variableName(reference)
-		filled := cmp.Or(os.Getenv(name), fallbackOf(reference))
+		filled := cmp.Or(r.lookUp(name), fallbackOf(reference))
 		if filled == "" {
 			err = problem.New("import.unsetVariable", "it needs $%s, which is not set here", name)
 		}

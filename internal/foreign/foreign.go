@@ -5,6 +5,7 @@ package foreign
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"os"
 	"path/filepath"
@@ -70,7 +71,23 @@ type reader struct {
 	env    *agent.Env
 	// edits knows what magpie has replaced in the agents' files. It may be nil.
 	edits *confedit.Tx
+	// gatewayURL is where this magpie listens.
+	gatewayURL string
+	// own looks up the variables that the program's own files set. It may be nil.
+	own texts
+	// unread is set if a file that may hold a key's address could not be read.
+	unread error
 }
+
+func (r reader) ownVariable(name string) string {
+	if r.own == nil {
+		return ""
+	}
+	return r.own(name)
+}
+
+// lookUp gives a variable as the program sees it.
+func (r reader) lookUp(name string) string { return cmp.Or(r.ownVariable(name), os.Getenv(name)) }
 
 func (r reader) from(source string) reader {
 	r.source = source
@@ -106,20 +123,27 @@ func (r reader) path(template string) string {
 }
 
 // load reads the file at a template. One that is missing or faulty is empty.
-func (r reader) load(template string) value {
+func (r reader) load(template string) value { return r.loadSettings(template) }
+
+// loadSettings is load for a file that may hold the address of a key that is
+// kept elsewhere. If it is faulty, r takes no such key to be its vendor's.
+func (r *reader) loadSettings(template string) value {
 	path := r.path(template)
 	if path == "" {
 		return value{}
 	}
 	doc, err := loadFile(path)
-	r.skip("", err)
+	if err != nil {
+		r.skip("", err)
+		r.unread = unreadDoubt(path)
+	}
 	return doc
 }
 
 // Find looks in the usual places of the agents, CC Switch and claude-code-router.
 // A file that cannot be read is among the Skipped.
-func Find(agents []*agent.Descriptor, env *agent.Env, edits *confedit.Tx) *Setup {
-	r := reader{Setup: new(Setup), env: env, edits: edits}
+func Find(agents []*agent.Descriptor, env *agent.Env, edits *confedit.Tx, gatewayURL string) *Setup {
+	r := reader{Setup: new(Setup), env: env, edits: edits, gatewayURL: gatewayURL}
 	// These two come first, since they have names for what they write into the agents.
 	r.from(ccSwitch).findCCSwitch()
 	r.from(codeRouter).findCodeRouter()
@@ -130,8 +154,8 @@ func Find(agents []*agent.Descriptor, env *agent.Env, edits *confedit.Tx) *Setup
 }
 
 // ReadFile reads one file, and tells whose it is by its content.
-func ReadFile(path string, env *agent.Env) (*Setup, error) {
-	r := reader{Setup: new(Setup), env: env}
+func ReadFile(path string, env *agent.Env, gatewayURL string) (*Setup, error) {
+	r := reader{Setup: new(Setup), env: env, gatewayURL: gatewayURL}
 	start, err := readStart(path)
 	switch {
 	case err != nil:

@@ -16,7 +16,7 @@ import (
 
 // findLibrary reads an agent's MCP servers, skills and instructions.
 func (r reader) findLibrary(d *agent.Descriptor) {
-	if d.Library.MCP != "" {
+	if d.Library.MCP != "" && !isOpenCode(d) { // findOpenCode reads them from several files
 		r.readServers(r.load(d.Library.MCP), d.Library.MCPFormat)
 	}
 	if folder := r.path(d.Library.Skills); folder != "" {

@@ -2,6 +2,7 @@ package foreign
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,7 +17,8 @@ const liteLLM = "LiteLLM"
 // liteLLMFile is a config.yaml with the files that it includes.
 type liteLLMFile struct {
 	reader
-	variables   map[string]string
+	// apiBase is the address of the models that have none of their own.
+	apiBase     string
 	credentials map[string]value
 	groups      namedGroups
 }
@@ -31,12 +33,18 @@ func (r reader) readLiteLLM(doc value, folder string) {
 		_, missing := readStart(path)
 		included, err := loadFile(path)
 		r.skip(name.text(), cmp.Or(missing, err))
+		if missing != nil || err != nil {
+			r.unread = unreadDoubt(path)
+		}
 		docs = append(docs, included)
 	}
-	f := &liteLLMFile{reader: r, variables: map[string]string{}, credentials: map[string]value{}}
+	variables := r.loadSettings(absolute(filepath.Join(folder, ".env"))).whole().pairs()
+	r.own = func(name string) string { return variables[name] }
+	f := &liteLLMFile{reader: r, credentials: map[string]value{}}
 	for _, doc := range docs {
+		f.apiBase = cmp.Or(doc.get("litellm_settings", "api_base").text(), f.apiBase)
 		for name, text := range doc.get("environment_variables").members() {
-			f.variables[name] = text.text()
+			variables[name] = text.text()
 		}
 		for _, credential := range doc.get("credential_list").list() {
 			f.credentials[credential.get("credential_name").text()] = credential.get("credential_values")
@@ -76,6 +84,7 @@ func (f *liteLLMFile) readModel(name string, params value) error {
 	if err != nil {
 		return err
 	}
+	e.doubt = cmp.Or(e.doubt, doubtFrom(strayAddress(params)), doubtFrom(strayAddress(credential)))
 	e.Headers = params.get("extra_headers").pairs()
 	for header, text := range e.Headers {
 		e.Headers[header] = f.resolve(text)
@@ -100,7 +109,7 @@ func (f *liteLLMFile) readModel(name string, params value) error {
 // resolve fills in a reference to a variable that the file itself sets.
 func (f *liteLLMFile) resolve(text string) string {
 	if name, found := strings.CutPrefix(text, "os.environ/"); found {
-		return cmp.Or(f.variables[name], text)
+		return cmp.Or(f.own(name), text)
 	}
 	return text
 }
@@ -136,32 +145,58 @@ func (f *liteLLMFile) endpoint(vendor string, param texts) (e Endpoint, err erro
 	keyVariable := cmp.Or(liteLLMKeys[vendor], strings.ToUpper(vendor)+"_API_KEY")
 	switch vendor {
 	case "bedrock":
+		e.doubt = doubtFrom(e.URL)
 		e.URL = ""
 		e.CloudCredentials = e.Keys[0].Key == ""
-		e.Region, err = expand(param("aws_region_name"))
+		e.Region, err = f.expand(param("aws_region_name"))
 		return e, err
 	case "vertex_ai":
+		e.doubt = doubtFrom(e.URL)
 		e.URL = ""
-		project, projectErr := expand(param("vertex_project"))
-		region, regionErr := expand(param("vertex_location"))
+		project, projectErr := f.expand(param("vertex_project"))
+		region, regionErr := f.expand(param("vertex_location"))
 		e.Place = catalog.Place{Project: project, Region: region}
 		return e, cmp.Or(projectErr, regionErr)
 	case "ollama", "ollama_chat":
 		if e.URL != "" {
-			e.URL, err = expand(e.URL)
+			e.URL, err = f.expand(e.URL)
 			e.URL = strings.TrimSuffix(strings.TrimRight(e.URL, "/"), "/v1") + "/v1"
 		}
 		return e, err
 	case "lm_studio", "hosted_vllm":
 		return e, nil
 	case "azure":
-		e.URL = cmp.Or(e.URL, f.variables["AZURE_API_BASE"], "${AZURE_API_BASE}")
+		e.URL = cmp.Or(e.URL, "${AZURE_API_BASE}")
 	}
 	// A vendor's own key is not assumed for somebody else's address.
 	if e.Keys[0].Key == "" && (e.URL == "" || vendor == "azure") {
-		e.Keys = oneKey(cmp.Or(f.variables[keyVariable], envPrefix+keyVariable))
+		e.Keys = oneKey(envPrefix + keyVariable)
+	}
+	if e.URL == "" {
+		e.URL = f.sharedAddress(vendor, e.Keys[0].Key)
 	}
 	return e, nil
+}
+
+// sharedAddress is where LiteLLM sends a vendor's models that have no address, or
+// "" for the vendor's own. LiteLLM may run under another shell, so this one's
+// address counts only for a key that comes from the shell too.
+func (f *liteLLMFile) sharedAddress(vendor, key string) string {
+	prefix := variablePrefix(vendor)
+	names := []string{prefix + "_API_BASE", prefix + "_BASE_URL"}
+	if vendor == "openai" {
+		slices.Reverse(names)
+	}
+	address := cmp.Or(f.apiBase, f.own(names[0]), f.own(names[1]))
+	name, isVariable := strings.CutPrefix(key, envPrefix)
+	if address != "" || !isVariable || f.own(name) != "" {
+		return address
+	}
+	address = cmp.Or(os.Getenv(names[0]), os.Getenv(names[1]))
+	if name != prefix+"_API_KEY" || f.isGateway(address) {
+		return ""
+	}
+	return address
 }
 
 // readSettings adds each name's fallbacks to its group, after its own models.
@@ -184,7 +219,7 @@ func (f *liteLLMFile) readSettings(doc value) {
 				}
 			}
 		}
-		f.skipOthers(section, doc.get(section), "fallbacks")
+		f.skipOthers(section, doc.get(section), "fallbacks", "api_base")
 	}
 	if doc.get("general_settings").hasAny("master_key") {
 		f.skip("master_key", errClientKeys)

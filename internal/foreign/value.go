@@ -58,12 +58,37 @@ func (v value) get(path ...string) value {
 	return found.get(path[1:]...)
 }
 
-// whole gives the members of a JSON document.
+// whole gives the members of a document.
 func (v value) whole() value {
 	if v.doc == nil {
 		return v
 	}
 	return value{raw: v.doc.Get(nil)}
+}
+
+// merged lays one part of a document over another. Objects are joined, member by member.
+func (v value) merged(over value) value {
+	if over.raw == nil {
+		return v
+	}
+	if !v.isObject() || !over.isObject() {
+		return over
+	}
+	var names []string
+	joined := map[string]value{}
+	for _, object := range []value{v, over} {
+		for name, member := range object.members() {
+			if joined[name].raw == nil {
+				names = append(names, name)
+			}
+			joined[name] = joined[name].merged(member)
+		}
+	}
+	var members []string
+	for _, name := range names {
+		members = append(members, string(confedit.Value(name))+":"+string(joined[name].raw))
+	}
+	return value{raw: jsontext.Value("{" + strings.Join(members, ",") + "}")}
 }
 
 // first is the first of the named members that holds anything.

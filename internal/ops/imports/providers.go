@@ -36,6 +36,7 @@ type providerPlan struct {
 
 	drafts     []*draft
 	byEndpoint map[*foreign.Endpoint]*draft
+	owners     keyOwners
 	groups     []groupDraft
 }
 
@@ -56,6 +57,7 @@ func (p *providerPlan) make(setup *foreign.Setup, doc *document) {
 	for _, c := range doc.Providers {
 		p.drafts = append(p.drafts, &draft{Config: c, stored: true})
 	}
+	p.owners = p.findOwners(setup.Endpoints, doc.Providers)
 	byVagueness := func(a, b *foreign.Endpoint) int { return vagueness(a) - vagueness(b) }
 	for _, e := range slices.SortedStableFunc(slices.Values(setup.Endpoints), byVagueness) {
 		p.add(e)
@@ -82,6 +84,9 @@ func vagueness(e *foreign.Endpoint) int {
 
 func (p *providerPlan) add(e *foreign.Endpoint) {
 	c, err := configOf(e)
+	if err == nil {
+		err = p.checkOwner(e)
+	}
 	if err != nil {
 		p.found.skip(e.Source, cmp.Or(e.Name, e.Preset, hostOf(e.URL)), err)
 		return

@@ -111,7 +111,7 @@ func (s *Service) Find(ctx context.Context, file string) (*Found, error) {
 }
 
 func (s *Service) plan(ctx context.Context, file string) (*plan, error) {
-	setup, err := s.read(file)
+	setup, err := s.read(ctx, file)
 	if err != nil {
 		return nil, err
 	}
@@ -130,10 +130,14 @@ func (s *Service) plan(ctx context.Context, file string) (*plan, error) {
 	return p, p.library.make(setup)
 }
 
-func (s *Service) read(file string) (*foreign.Setup, error) {
+func (s *Service) read(ctx context.Context, file string) (*foreign.Setup, error) {
 	env := s.node.AgentEnv(nil)
+	gateway, err := s.node.Status(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if file != "" {
-		setup, err := foreign.ReadFile(file, env)
+		setup, err := foreign.ReadFile(file, env, gateway.URL)
 		return setup, problem.At("file", err)
 	}
 	roster, err := s.node.Roster()
@@ -144,7 +148,7 @@ func (s *Service) read(file string) (*foreign.Setup, error) {
 	if err != nil {
 		return nil, err
 	}
-	return foreign.Find(roster.Agents, env, edits), nil
+	return foreign.Find(roster.Agents, env, edits, gateway.URL), nil
 }
 
 // Request says what to import.
