@@ -110,6 +110,9 @@ func claudeEndpoint(name string, env texts) Endpoint {
 		id, _, _ := strings.Cut(env("ANTHROPIC_"+role+"MODEL"), "[") // [1m] is Claude Code's own mark
 		e.Models = append(e.Models, id)
 	}
+	if env("ANTHROPIC_MODEL")+env("ANTHROPIC_DEFAULT_OPUS_MODEL")+env("ANTHROPIC_DEFAULT_SONNET_MODEL") == "" {
+		e.Scope = AllModels // its main model is one of Claude's
+	}
 	for line := range strings.Lines(env("ANTHROPIC_CUSTOM_HEADERS")) {
 		if header, text, found := strings.Cut(line, ":"); found {
 			e.Headers[strings.TrimSpace(header)] = strings.TrimSpace(text)

@@ -262,7 +262,8 @@ func (d *draft) settleModels() {
 	apis := map[string][]wire.API{}
 	all := false
 	for _, e := range d.endpoints {
-		all = all || e.Scope == foreign.AllModels || d.Preset != "" && (e.Scope == foreign.TheseInUse || len(e.Models) == 0)
+		// A program that names no model uses its own defaults, which another's choice must not shut out.
+		all = all || e.Scope == foreign.AllModels || len(e.Models) == 0 || d.Preset != "" && e.Scope == foreign.TheseInUse
 		for _, id := range e.Models {
 			if apis[id] == nil {
 				named = append(named, id)
@@ -278,6 +279,8 @@ func (d *draft) settleModels() {
 	}
 	if !all {
 		d.Models = named
+	} else if d.Preset == "" {
+		d.AddedModels = named // a relay's list may lack them, or fail
 	}
 	// A relay seldom serves each model at every one of its addresses.
 	addresses := slices.DeleteFunc(slices.Clone(wire.APIs), func(api wire.API) bool { return d.Address(api) == "" })
