@@ -36,6 +36,14 @@ func versionPath(api wire.API) string {
 	return ""
 }
 
+// ollamaBase turns the address of Ollama's own API into that of its OpenAI-compatible one.
+func ollamaBase(address string) string {
+	if address == "" {
+		return ""
+	}
+	return strings.TrimSuffix(strings.TrimRight(address, "/"), "/v1") + "/v1"
+}
+
 // place turns the address into a base, or into the preset that has it.
 func (e *Endpoint) place(address *url.URL) {
 	path := strings.TrimRight(address.Path, "/")

@@ -33,7 +33,7 @@ func (r reader) findAgent(d *agent.Descriptor) {
 		models := r.loadSettings(d.Dir + "/models.json")
 		r.readProviders(models.get("providers"), r.readKeys(r.load(d.Dir+"/auth.json")))
 	case "openclaw":
-		r.readProviders(r.load(d.Config).get("models", "providers"), nil)
+		r.findOpenClaw(d)
 	case "crush", "kimi":
 		r.readProviders(r.load(d.Config).get("providers"), nil)
 	case "qwen":
@@ -43,7 +43,7 @@ func (r reader) findAgent(d *agent.Descriptor) {
 	case "codebuddy":
 		r.readModelList(r.load(d.Dir + "/models.json").get("models"))
 	case "continue":
-		r.readModelList(r.load(d.Config).get("models"))
+		r.findContinue(d)
 	case "copilot":
 		for _, entry := range r.load(d.Dir + "/providers.json").get("providers").list() {
 			r.add(commonEndpoint(entry.get("name").text(), entry))
@@ -77,7 +77,7 @@ func (r reader) readAgentFile(doc value) bool {
 
 // addIfSet is add for an endpoint that may have been left empty.
 func (r reader) addIfSet(e Endpoint) {
-	if e.URL != "" || e.Keys[0].Key != "" || e.fault != nil {
+	if e.URL != "" || e.Keys[0].Key != "" {
 		r.add(e)
 	}
 }
@@ -177,7 +177,8 @@ func (r reader) readProviders(providers value, keys map[string]string) {
 		e := commonEndpoint(name, entry)
 		e.Keys[0].Key = cmp.Or(keys[name], e.Keys[0].Key)
 		delete(keys, name)
-		r.addIfSet(e)
+		e.Off = entry.get("disable").isTrue()
+		r.add(e)
 	}
 	for _, e := range keyEndpoints(keys) {
 		r.add(e)
@@ -186,14 +187,23 @@ func (r reader) readProviders(providers value, keys map[string]string) {
 
 // commonEndpoint reads a provider in the words that most agents have for one.
 func commonEndpoint(name string, entry value) Endpoint {
-	return Endpoint{
+	kind := entry.first("api", "api_mode", "api_backend", "type", "provider")
+	key := entry.first("apiKey", "api_key")
+	e := Endpoint{
 		Name: name, URL: entry.first("baseUrl", "base_url", "apiBase", "url").text(),
-		API:     apiNamed(entry.first("api", "api_mode", "api_backend", "type", "provider").text(), wire.Chat),
-		Keys:    oneKey(entry.first("apiKey", "api_key").text()),
+		API:     apiNamed(kind.text(), wire.Chat),
+		Keys:    oneKey(key.text()),
 		Headers: entry.first("headers", "extra_headers").pairs(),
 		Models:  entry.get("models").modelIDs(), Scope: TheseInUse,
 		doubt: doubtFrom(strayAddress(entry)),
 	}
+	if key.isObject() {
+		e.Keys, e.fault = referredKey(key)
+	}
+	if kind.isOneOf("ollama") {
+		e.URL = ollamaBase(e.URL)
+	}
+	return e
 }
 
 // readModelList reads models that each have an address and a key of their own.
@@ -202,7 +212,7 @@ func (r reader) readModelList(models value) {
 		e := commonEndpoint("", entry)
 		e.Preset = entry.get("provider").text()
 		e.Models = []string{entry.first("model", "id").text()}
-		r.addIfSet(e)
+		r.add(e)
 	}
 }
 
@@ -232,7 +242,7 @@ func (r reader) readQwen(settings, dotEnv value) {
 				}
 			}
 			e.doubt = cmp.Or(e.doubt, doubtFrom(strayAddress(settings.get("security", "auth"))))
-			r.addIfSet(e)
+			r.add(e)
 		}
 	}
 }
@@ -247,7 +257,7 @@ func (r reader) readCline(config value) {
 		e := commonEndpoint("", settings)
 		e.Preset = name
 		e.Models = []string{settings.get("model").text()}
-		r.addIfSet(e)
+		r.add(e)
 	}
 }
 

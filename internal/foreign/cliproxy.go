@@ -50,8 +50,10 @@ func isCLIProxy(doc value) bool {
 func (r reader) readCLIProxy(doc value) {
 	var aliases namedGroups
 	var known []string
+	read := []string{"config-version", "api-keys", "auth-dir", "proxy-url"}
 	for _, kind := range cliProxyKinds {
 		known = append(known, kind.name)
+		read = append(read, kind.legacyName())
 		entries := doc.get("api-keys", kind.name)
 		if entries.raw == nil {
 			entries = doc.get(kind.legacyName())
@@ -67,6 +69,7 @@ func (r reader) readCLIProxy(doc value) {
 		}
 	}
 	r.Groups = append(r.Groups, aliases.groups...)
+	r.skipOthers("", doc.whole(), read...)
 	r.skipOthers("api-keys", doc.get("api-keys"), known...)
 	if doc.get("api-keys").isList() {
 		r.skip("api-keys", errClientKeys)

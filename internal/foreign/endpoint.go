@@ -81,7 +81,7 @@ func (r reader) add(e Endpoint) *Endpoint {
 		}
 	}
 	e.Models = slices.DeleteFunc(slices.Clone(e.Models), func(id string) bool { return id == "" })
-	label := cmp.Or(e.Name, e.Preset)
+	label := cmp.Or(e.Name, e.Preset, strings.Join(e.Models, ", "))
 	if err := r.complete(&e); err != nil {
 		r.skip(label, err)
 		return nil

@@ -51,6 +51,7 @@ func (r reader) readServers(doc value, format string) {
 // serverSettings are those that a server needs in order to work, and that the Library has no place for.
 var serverSettings = []string{
 	"cwd", "bearer_token_env_var", "env_http_headers", "env_vars", "env_keys", "oauth", "headersHelper", "auth_type", "auth_value",
+	"apiKey", "requestOptions",
 }
 
 // readServer takes a server in any agent's spelling.
@@ -95,8 +96,14 @@ func (r reader) readServer(name string, entry value) {
 }
 
 // referenceIn names a variable that the server's agent fills in, or is "". Arguments
-// do not count, since a shell or the server itself may fill those in.
+// do not count, since a shell or the server itself may fill those in, unless
+// they hold one of Continue's secrets.
 func referenceIn(s library.Server) string {
+	for _, argument := range s.Args {
+		if found := variable().FindString(argument); strings.HasPrefix(found, "${{") {
+			return variableName(found)
+		}
+	}
 	texts := slices.Concat([]string{s.URL}, slices.Sorted(maps.Values(s.Env)), slices.Sorted(maps.Values(s.Headers)))
 	for _, text := range texts {
 		// A bare $A amid other text may be part of a password.

@@ -158,10 +158,8 @@ func (f *liteLLMFile) endpoint(vendor string, param texts) (e Endpoint, err erro
 		e.Place = catalog.Place{Project: project, Region: region}
 		return e, cmp.Or(projectErr, regionErr)
 	case "ollama", "ollama_chat":
-		if e.URL != "" {
-			e.URL, err = f.expand(e.URL)
-			e.URL = strings.TrimSuffix(strings.TrimRight(e.URL, "/"), "/v1") + "/v1"
-		}
+		e.URL, err = f.expand(e.URL)
+		e.URL = ollamaBase(e.URL)
 		return e, err
 	case "lm_studio", "hosted_vllm":
 		return e, nil

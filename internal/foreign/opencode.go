@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"magpie/internal/agent"
@@ -70,8 +71,23 @@ func (r reader) readOpenCode(config, auth, project value) {
 	}
 	for _, e := range append(endpoints, keyEndpoints(keys)...) {
 		e.doubt = cmp.Or(e.doubt, doubtFrom(strayAddress(project.get("provider", e.Name))))
-		r.addIfSet(e)
+		e.Off = isTurnedOff(config, e.Name)
+		if e.URL == "" && e.Keys[0].Key == "" && auth.hasAny(e.Name) {
+			continue // readKeys has named its sign-in
+		}
+		if e.Keys[0].Key == "" && slices.Contains(openCodeClouds, e.Name) {
+			e.fault = cmp.Or(e.fault, errCloud)
+		}
+		r.add(e)
 	}
+}
+
+// openCodeClouds are the providers that, with no key, sign in through their cloud's own tools.
+var openCodeClouds = []string{"amazon-bedrock", "google-vertex", "google-vertex-anthropic"}
+
+func isTurnedOff(config value, id string) bool {
+	enabled := config.get("enabled_providers")
+	return slices.Contains(config.get("disabled_providers").modelIDs(), id) || enabled.isList() && !slices.Contains(enabled.modelIDs(), id)
 }
 
 func (r reader) openCodeEndpoint(name string, entry value) Endpoint {
@@ -80,6 +96,9 @@ func (r reader) openCodeEndpoint(name string, entry value) Endpoint {
 		Name: name, URL: options.get("baseURL").text(), API: apiNamed(entry.get("npm").text(), apiNamed(name, wire.Chat)),
 		Keys: oneKey(options.get("apiKey").text()), Headers: options.get("headers").pairs(), Scope: TheseInUse,
 		doubt: doubtFrom(strayAddress(entry)),
+	}
+	if name == "amazon-bedrock" {
+		e.Region = options.get("region").text()
 	}
 	if template, found := strings.CutPrefix(e.Keys[0].Key, "{file:"); found {
 		template = strings.TrimSuffix(template, "}")
