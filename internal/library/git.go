@@ -56,7 +56,8 @@ func ParseRepository(text string) (repo Repository, ok bool) {
 // Fetch clones the repository into an empty folder, and returns the skill's
 // folder there. env is added to git's environment.
 func (r Repository) Fetch(ctx context.Context, into string, env []string) (string, error) {
-	// A link is checked out as a plain file, or it could bring a file of the user's into the skill.
+	// A link is checked out as a plain file, or it could bring a file of the user's
+	// into the skill. fillLinks then follows those that are safe.
 	args := []string{"clone", "--quiet", "--depth=1", "--config=core.symlinks=false"}
 	if r.Ref != "" {
 		args = append(args, "--branch="+r.Ref)
@@ -69,10 +70,28 @@ func (r Repository) Fetch(ctx context.Context, into string, env []string) (strin
 	case errors.Is(err, exec.ErrNotFound):
 		return "", problem.New("skill.noGit", "git is not installed; install it, or download the skill and give its folder")
 	case err != nil:
-		reason := strings.TrimSpace(secret.WithoutLogins(string(said)))
-		return "", problem.New("skill.notCloned", "git could not fetch %s: %s", secret.WithoutLogins(r.URL), reason)
+		return "", r.notCloned(string(said))
 	}
-	return r.find(into)
+	unfilled, err := fillLinks(ctx, into)
+	if err != nil {
+		return "", err
+	}
+	folder, err := r.find(into)
+	if err != nil {
+		return "", err
+	}
+	for _, link := range unfilled {
+		if strings.HasPrefix(filepath.Join(into, link), folder+string(filepath.Separator)) {
+			return "", problem.New("skill.link", "%s is a link that does not lead to a file in the repository", link)
+		}
+	}
+	return folder, nil
+}
+
+// notCloned passes on what git said, without the credentials of the address.
+func (r Repository) notCloned(said string) error {
+	reason := secret.Hide(secret.Addresses(secret.WithoutLogins(said)), secret.InAddress(r.URL)...)
+	return problem.New("skill.notCloned", "git could not fetch %s: %s", secret.Address(secret.WithoutLogins(r.URL)), strings.TrimSpace(reason))
 }
 
 func (r Repository) find(root string) (string, error) {
