@@ -72,8 +72,8 @@ var (
 func (r reader) add(e Endpoint) *Endpoint {
 	e.Source = r.source
 	e.Keys = slices.DeleteFunc(slices.Clone(e.Keys), func(k provider.Key) bool { return k.Key == "" })
-	if e.Name == ownName || e.hasKey(ownPrefix) || e.hasKey(envPrefix+agent.KeyVariable) {
-		return nil // magpie wrote it
+	if e.isOwn() || r.isGateway(e.URL) {
+		return nil
 	}
 	for i, key := range e.Keys {
 		if name, found := strings.CutPrefix(key.Key, envPrefix); found {
@@ -88,6 +88,17 @@ func (r reader) add(e Endpoint) *Endpoint {
 	}
 	r.Endpoints = append(r.Endpoints, &e)
 	return &e
+}
+
+// isOwn reports whether magpie wrote the endpoint, whatever its address was then.
+func (e *Endpoint) isOwn() bool {
+	if e.Name == ownName || e.hasKey(ownPrefix) || e.hasKey(envPrefix+agent.KeyVariable) || e.Headers["X-Magpie-Key"] != "" {
+		return true
+	}
+	// A project's file has the agent's name in place of a key.
+	return e.hasKey(ownName+"-") && slices.ContainsFunc(agent.BuiltIn(), func(d *agent.Descriptor) bool {
+		return e.Keys[0].Key == ownName+"-"+d.ID
+	})
 }
 
 func (e *Endpoint) hasKey(prefix string) bool {

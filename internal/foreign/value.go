@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"iter"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -26,15 +28,38 @@ func loadFile(path string) (value, error) {
 	if format == "" { // as in config.json.migrated
 		format = confedit.FormatOf(strings.TrimSuffix(path, filepath.Ext(path)))
 	}
-	switch format {
-	case "":
-		format = confedit.YAML
-	case confedit.JSON: // claude-code-router and OpenClaw allow more in their .json files
+	if format == "" {
+		format = formatByContent(path)
+	}
+	if format == confedit.JSON { // claude-code-router and OpenClaw allow more in their .json files
 		format = confedit.JSON5
-	default:
 	}
 	doc, err := confedit.Load(path, format)
 	return value{doc: doc}, err
+}
+
+// tomlStart matches a table's header, or a key and its equals sign.
+var tomlStart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:\[|[\w."' -]+=)`) })
+
+// formatByContent judges by the first line that is not blank or a # comment.
+func formatByContent(path string) confedit.Format {
+	doc, err := confedit.Load(path, confedit.Markdown) // which any text is
+	if err != nil {
+		return confedit.YAML // loading it again reports the fault
+	}
+	for line := range strings.Lines(strings.TrimPrefix(string(doc.Bytes()), "\uFEFF")) {
+		line = strings.TrimSpace(line)
+		switch {
+		case line == "" || line[0] == '#':
+			continue
+		case line[0] == '{' || line[0] == '/':
+			return confedit.JSON
+		case tomlStart().MatchString(line):
+			return confedit.TOML
+		}
+		break
+	}
+	return confedit.YAML
 }
 
 func parse(format confedit.Format, text string) (value, error) {
