@@ -20,6 +20,10 @@ func (r reader) findOpenClaw(d *agent.Descriptor) {
 		}
 		return cmp.Or(dotEnv.get(name).text(), config.get("env", name).text(), config.get("env", "vars", name).text())
 	}
+	if config.hasAny("$include") || config.get("models").hasAny("$include") || config.get("models", "providers").hasAny("$include") {
+		r.skipSettings("", []string{"$include"})
+		r.unread = unreadDoubt("$include")
+	}
 	providers := config.get("models", "providers")
 	// A vendor needs no entry: its key in the usual variable is enough.
 	keys := map[string]string{}
