@@ -101,6 +101,26 @@ func TestPrintingAndStrayErrorsHarmNothing(t *testing.T) {
 	}
 }
 
+func TestAnUncaughtErrorIsItsPluginsAndItsMessageIsNotLogged(t *testing.T) {
+	r := newRig(t)
+	r.signIn(oneKey)
+	r.add("bystander.js", `export default () => ({})`)
+	r.addProvider(`loader: () => ({ fetch() {
+  Promise.reject(new RangeError("private words"))
+  Promise.reject("private words, with no stack")
+  setTimeout(() => { throw "private words in a timer" })
+  return new Response()
+} })`)
+	p := r.provider()
+	r.text(p, 0, "/")
+	for _, line := range []string{"class=RangeError", "p.js:6:", "unhandled rejection: string", `hook="uncaught error"`} {
+		eventually(t, line, func() bool { return strings.Contains(r.logs.String(), line) })
+	}
+	same(t, strings.Contains(r.logs.String(), "private"), false)
+	throws := r.Throws()[p.Plugin]
+	same(t, []string{throws[0].Message, throws[1].Message}, []string{"private words", "private words in a timer"})
+}
+
 func TestInput(t *testing.T) {
 	r := newRig(t)
 	r.signIn(oneKey)

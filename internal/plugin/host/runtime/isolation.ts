@@ -2,8 +2,7 @@
 // write into the link to magpie.
 import { Console } from "node:console"
 import { Readable } from "node:stream"
-import { describeWithPlace } from "./errors.ts"
-import { log } from "./rpc.ts"
+import { reportUncaught } from "./uncaught.ts"
 
 /** Returns the one way left to end the process. */
 export function isolatePlugins(): (code: number) => never {
@@ -11,8 +10,8 @@ export function isolatePlugins(): (code: number) => never {
   process.exit = (code) => {
     throw new Error(`the plugin called process.exit(${code ?? ""})`)
   }
-  process.on("uncaughtException", (error) => log(`uncaught error: ${describeWithPlace(error)}`))
-  process.on("unhandledRejection", (error) => log(`unhandled rejection: ${describeWithPlace(error)}`))
+  process.on("uncaughtException", (error) => reportUncaught("uncaught error", error))
+  process.on("unhandledRejection", (error) => reportUncaught("unhandled rejection", error))
   if (!process.argv.includes("--private-link")) leaveStandardStreamsToTheLink()
   return exit
 }
