@@ -186,7 +186,7 @@ func (h *Host) load(ctx context.Context, s *setup, sources []source, shared bool
 		return nil, nil, err
 	}
 	gateway, isGateway := h.Gateway(ctx)
-	p, err := h.spawn(ctx, s, sources, gateway)
+	p, err := h.spawn(ctx, sources, gateway)
 	if err != nil {
 		return nil, nil, err
 	}

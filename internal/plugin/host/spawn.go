@@ -29,8 +29,8 @@ const (
 )
 
 // spawn starts a process with no plugin loaded yet.
-func (h *Host) spawn(ctx context.Context, s *setup, sources []source, gateway string) (*process, error) {
-	cmd, err := h.command(ctx, s, sources)
+func (h *Host) spawn(ctx context.Context, sources []source, gateway string) (*process, error) {
+	cmd, err := h.command(ctx, sources)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +84,7 @@ func (h *Host) track(p *process, alive bool) {
 	}
 }
 
-func (h *Host) command(ctx context.Context, s *setup, sources []source) (*exec.Cmd, error) {
+func (h *Host) command(ctx context.Context, sources []source) (*exec.Cmd, error) {
 	bun, err := h.Bun(ctx)
 	if err != nil {
 		return nil, err
@@ -95,9 +95,8 @@ func (h *Host) command(ctx context.Context, s *setup, sources []source) (*exec.C
 	}
 	// Without these flags Bun would install what a plugin imports, and read a .env.
 	flags := []string{"--no-install", "--no-env-file"}
-	if s.ProxiesDiffer { // see clients.ts
-		flags = append(flags, "--define=Bun.fetch=globalThis.magpieFetch", "--define=globalThis.Bun.fetch=globalThis.magpieFetch")
-	}
+	// See clients.ts.
+	flags = append(flags, "--define=Bun.fetch=globalThis.magpieFetch", "--define=globalThis.Bun.fetch=globalThis.magpieFetch")
 	cmd := exec.Command(bun, append(flags, entry)...)
 	cmd.Dir = h.Dir.Path(workFolder)
 	if err := os.MkdirAll(cmd.Dir, 0o700); err != nil {

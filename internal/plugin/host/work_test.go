@@ -34,6 +34,56 @@ func TestOnlyThePluginHearsOfTheAgentsWork(t *testing.T) {
 	}
 }
 
+func TestNoClientPassesTheAgentsWorkOn(t *testing.T) {
+	r := newRig(t)
+	heard := make(chan http.Header, 1)
+	vendor := httptest.NewUnstartedServer(http.HandlerFunc(func(_ http.ResponseWriter, req *http.Request) { heard <- req.Header }))
+	vendor.Config.Protocols = new(http.Protocols)
+	vendor.Config.Protocols.SetHTTP1(true)
+	vendor.Config.Protocols.SetUnencryptedHTTP2(true)
+	vendor.Start()
+	t.Cleanup(vendor.Close)
+	r.signIn(oneKey)
+	r.add("p.js", `import { get, request } from "node:http"
+import { connect } from "node:http2"
+import { Worker, workerData } from "node:worker_threads"
+import nodeFetch from "node-fetch"
+import * as undici from "undici"
+import Socket from "ws"
+const url = "`+vendor.URL+`"
+const ways = {
+  native: (headers) => Bun.fetch(url, { headers }),
+  request: (headers) => fetch(new Request(url, { headers })),
+  pairs: (headers) => fetch(url, { headers: Object.entries(headers) }),
+  http: (headers) => get(url, { headers }),
+  raw: (headers) => get(url, { headers: ["host", "vendor", ...Object.entries(headers).flat()] }),
+  later: (headers) => request(url).setHeaders(new Headers(headers)).end(),
+  http2: (headers) => connect(url).on("error", () => {}).request({ ":path": "/", ...headers }).end(),
+  undici: (headers) => undici.request(url, { headers }),
+  imported: (headers) => nodeFetch(url, { headers }),
+  socket: (headers) => new WebSocket(url.replace("http", "ws"), { headers }),
+  ws: (headers) => new Socket(url.replace("http", "ws"), [], { headers }).on("error", () => {}),
+  worker: (headers) => new Worker(import.meta.path, { workerData: headers }),
+}
+if (workerData) await ways.native(workerData)
+export default () => ({
+  config(c) { c.provider = { p: { api: VENDOR, models: { m: {} } } } },
+  auth: { provider: "p", loader: () => ({ async fetch(address, { headers }) {
+    const way = address.split("/").pop()
+    await ways[way]({ ...headers, way })
+    return new Response(headers["x-magpie-session"])
+  } }) },
+})`)
+	p := r.provider()
+	for way := range strings.FieldsSeq("native request pairs http raw later http2 undici imported socket ws worker") {
+		if told := r.text(p, 0, "/"+way); told != "session-1" {
+			t.Fatalf("%s: %s", way, told)
+		}
+		sent := await(t, way, heard)
+		same(t, []string{sent.Get("Way"), sent.Get("X-Magpie-Session")}, []string{way, ""})
+	}
+}
+
 func TestA401AboutTheModelLeavesTheSignInAlone(t *testing.T) {
 	r := newRig(t)
 	r.signIn(oneKey)

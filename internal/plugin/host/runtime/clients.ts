@@ -1,54 +1,41 @@
 // Gives each way that a plugin has of making a request the proxy of the
-// account in scope. It must run before any plugin imports these modules.
+// account in scope, and keeps the agent's work out of its headers. It must run
+// before any plugin imports these modules.
 import type { Agent, AgentOptions, RequestOptions } from "node:http"
+import { keepContextFromVendors } from "./context.ts"
+import { scopeHTTP2 } from "./http2.ts"
 import { proxyFor, scopedFetch } from "./network.ts"
 import { type Environment, proxyInScope, type ProxySettings, proxyVariables, setProxies, throughProxy, withProxy } from "./proxies.ts"
-
-type Callable = (...args: unknown[]) => unknown
+import { type Callable, replaceModule, wrapped } from "./wrap.ts"
 
 export function useProxies(settings: ProxySettings): void {
   setProxies(settings)
   globalThis.fetch = Object.assign(scopedFetch, { preconnect: fetch.preconnect }) as typeof fetch
   Object.assign(require("undici"), { fetch })
-  // Loading these modules takes a good part of the host's start.
+  // Bun.fetch cannot be replaced, so Bun is started with a flag that compiles it to this name.
+  Object.assign(globalThis, { magpieFetch: fetch })
+  keepContextFromVendors()
+
   const hasProxy = Boolean(settings.proxy || settings.proxiesDiffer)
   const inheritsProxy = Object.values(proxyVariables("")).some(Boolean)
-  if (hasProxy || inheritsProxy) {
-    const { scopeHTTP2 } = require("./http2.ts") as typeof import("./http2.ts")
-    scopeHTTP2()
-  }
+  if (hasProxy || inheritsProxy) scopeHTTP2()
+  scopeWorkers(globalThis, hasProxy)
+  scopeWorkers(require("node:worker_threads"), hasProxy)
   if (!hasProxy) return
   scopeWebSockets()
   scopeRequests(require("node:http"))
   scopeRequests(require("node:https"))
   scopePrograms()
-  scopeWorkers(globalThis)
-  scopeWorkers(require("node:worker_threads"))
   // These follow the real environment, which is right while there is one proxy.
   if (settings.proxiesDiffer) scopeNativeFetches()
-}
-
-/** The same function, whose calls are made by `around`. */
-function wrapped<Target extends object>(target: Target, around: (call: Callable, args: unknown[]) => unknown): Target {
-  return new Proxy(target, { apply: (_, self, args: unknown[]) => around((...given) => Reflect.apply(target as Callable, self, given), args) })
 }
 
 const proxied = <Client extends object>(client: Client): Client => wrapped(client, (call, args) => throughProxy(() => call(...args)))
 
 function scopeNativeFetches(): void {
-  // Bun.fetch cannot be replaced, so Bun is started with a flag that compiles it to this name.
-  Object.assign(globalThis, { magpieFetch: fetch })
-
   const undici = require("undici") as { request: object }
   Object.assign(undici, { request: proxied(undici.request) })
   replaceModule("node-fetch", "fetch", proxied)
-}
-
-// For Bun's own modules that are one function: an import reads its members, and a require gets it.
-function replaceModule(id: string, member: string, wrap: (original: object) => object): void {
-  const exports = wrap(require(id) as object)
-  Object.assign(exports, { default: exports, [member]: exports })
-  Object.assign(require.cache, { [id]: { exports } })
 }
 
 function scopeWebSockets(): void {
@@ -100,10 +87,11 @@ function scopeRequests(http: NodeHTTP): void {
 }
 
 // A worker is a program of its own, with the proxy of the code that starts it.
-function scopeWorkers(holder: { Worker: typeof Worker }): void {
+function scopeWorkers(holder: { Worker: typeof Worker }, hasProxy: boolean): void {
   holder.Worker = new Proxy(holder.Worker, {
     construct(Original, [file, options]: [string, Bun.WorkerOptions?], subclass): object {
       const preload = [`${import.meta.dir}/worker.ts`, options?.preload ?? []].flat()
+      if (!hasProxy) return Reflect.construct(Original, [file, { ...options, preload }], subclass) as object
       // A shared environment could not hold two proxies, so the worker gets a copy.
       const given = typeof options?.env === "object" ? options.env : undefined
       const env = { ...withProxy(given ?? process.env), MAGPIE_WORKER_PROXY: proxyInScope() }

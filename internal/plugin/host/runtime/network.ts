@@ -1,6 +1,7 @@
 // The fetch that plugins get. It goes through the proxy of the account in
 // scope, and never carries a credential to another site by a redirect.
 import { savesInFlight } from "./accounts.ts"
+import { withoutContext } from "./context.ts"
 import { proxyInScope, throughProxy } from "./proxies.ts"
 import { log } from "./rpc.ts"
 import { scopes } from "./scope.ts"
@@ -14,9 +15,6 @@ const MAX_REDIRECTS = 10
 const REDIRECTS = new Set([301, 302, 303, 307, 308])
 const LOOPBACK = /^(localhost\.?|.+\.localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\]|\[::ffff:7f\w\w:\w+\])$/
 const PUBLIC_HEADER = /^(accept(-.+)?|user-agent|cache-control|content-type|range|if-.+|x-github-api-version)$/
-
-/** The headers that tell a plugin's fetch of the agent's work. No vendor gets them. */
-const CONTEXT_HEADER = /^x-magpie-(work-dir|work-git|session|subagent|fallback)$/i
 
 let standIn: string | undefined
 
@@ -34,8 +32,8 @@ export async function scopedFetch(input: Input, init?: Init): Promise<Response> 
   if (saving) await saving
   try {
     const unchanged = scope?.prompt && init?.body === scope.prompt.text
-    let options: Init = unchanged ? { ...init, body: scope.prompt?.bytes } : (init ?? {})
-    if (scope?.relaying) options = withoutContext(input, options)
+    const given: Init = unchanged ? { ...init, body: scope.prompt?.bytes } : (init ?? {})
+    const options = withoutContext(input, given)
     const response = await follow(scope && standIn ? atStandIn(input, standIn) : input, options)
     if (scope && response.status >= 400) scope.failure = { status: response.status, headers: response.headers }
     return response
@@ -43,15 +41,6 @@ export async function scopedFetch(input: Input, init?: Init): Promise<Response> 
     if (scope) scope.failure = { status: 0, error }
     throw error
   }
-}
-
-function withoutContext(input: Input, init: Init): Init {
-  const given = init.headers ?? (input instanceof Request ? input.headers : {})
-  // A plain object stays one, since some vendors look at the order and the case of headers.
-  const isPlain = !(Symbol.iterator in given)
-  const entries = isPlain ? Object.entries(given) : [...new Headers(given)]
-  const kept = entries.filter(([name]) => !CONTEXT_HEADER.test(name))
-  return kept.length === entries.length ? init : { ...init, headers: Object.fromEntries(kept) as Record<string, string> }
 }
 
 function atStandIn(input: Input, origin: string): Input {
