@@ -90,7 +90,8 @@ func (s *Server) loadIfEdited(ctx context.Context) (loaded bool) {
 		return false
 	}
 	wasBroken := s.configErr != nil
-	err := s.load()
+	// Listings, renewed tokens and saves of a plugin are all edits, and none of them asks for its new code.
+	err := s.Node.Host.KeepingCode(s.load)
 	switch {
 	case err != nil && ctx.Err() == nil:
 		s.Node.Log.Error("keeping the last good configuration", "error", err)

@@ -3,12 +3,6 @@ package host
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -74,9 +68,13 @@ func newSetup(c Config) *setup {
 			s.hasServers = s.hasServers || p.Pi || len(p.Server) > 0
 		}
 	}
-	s.listStamp = digest(s.sources, string(c.OpenCode), c.Prefer, c.Switches)
-	s.processStamp = digest(s.listStamp, c.Proxy("", "", ""), c.ProxiesDiffer)
+	s.stamp()
 	return s
+}
+
+func (s *setup) stamp() {
+	s.listStamp = digest(s.sources, string(s.OpenCode), s.Prefer, s.Switches)
+	s.processStamp = digest(s.listStamp, s.Proxy("", "", ""), s.ProxiesDiffer)
 }
 
 func sourceOf(p *plugin.Installed) source {
@@ -96,52 +94,6 @@ func sourceOf(p *plugin.Installed) source {
 		s.isLocal = true
 	}
 	return s
-}
-
-// Edition stamps the code of a plugin that is loaded where it is. Files that
-// it may write itself, such as logs and its page's data, do not count.
-func Edition(root string) string {
-	const mostEntries = 2000
-	if real, err := filepath.EvalSymlinks(root); err == nil {
-		root = real
-	}
-	manifest, _ := plugin.ReadManifest(os.DirFS(root)) // a single file has none
-	var forBrowser []string
-	for _, folder := range manifest.BrowserFolders() {
-		forBrowser = append(forBrowser, filepath.Join(root, filepath.FromSlash(folder)))
-	}
-	var files []string
-	seen := 0
-	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		switch seen++; {
-		case err != nil || seen > mostEntries:
-			return fs.SkipAll
-		case entry.IsDir() && path != root && (entry.Name() == "node_modules" || strings.HasPrefix(entry.Name(), ".")):
-			return fs.SkipDir
-		case slices.Contains(forBrowser, path):
-			return fs.SkipDir
-		}
-		if plugin.IsScript(entry.Name()) {
-			if info, err := os.Stat(path); err == nil {
-				files = append(files, fmt.Sprint(path, info.Size(), info.ModTime().UnixNano()))
-			}
-		}
-		return nil
-	})
-	return digest(files)
-}
-
-// Outdated lists the specs of the plugins whose code has changed since the running process loaded it.
-func (h *Host) Outdated() (specs []string) {
-	if !h.Running() {
-		return nil
-	}
-	for _, loaded := range h.config().sources {
-		if loaded.isLocal && loaded.Edition != Edition(loaded.Root) {
-			specs = append(specs, loaded.Spec)
-		}
-	}
-	return specs
 }
 
 func digest(values ...any) string {

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -78,6 +79,9 @@ type Host struct {
 	renewals  sync.WaitGroup
 	processes sync.WaitGroup
 	listing   chan struct{} // held while the providers are listed
+
+	keepsCode atomic.Bool             // see KeepingCode
+	trusted   atomic.Pointer[Listing] // the last that was of this process's plugins; never edited
 
 	mu        sync.Mutex
 	setup     *setup

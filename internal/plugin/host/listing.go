@@ -96,6 +96,40 @@ func (h *Host) cached() *Listing {
 	return &l
 }
 
+// lastListing returns a copy of the saved listing, and whether it is of the plugins with that stamp.
+// Any command may have saved it, from newer code or in another environment, so
+// it gives way to the last that this process trusted if it does not fit.
+func (h *Host) lastListing(stamp string) (l *Listing, current bool) {
+	saved := h.cached()
+	trusted := h.trusted.Load()
+	switch {
+	case trusted == nil && saved.Stamp != stamp:
+		return saved, false
+	case saved.Stamp != stamp:
+		// One with no stamp asks for the plugins to be listed again.
+		return trusted.clone(), trusted.Stamp == stamp && saved.Stamp != ""
+	case trusted != nil && trusted.Stamp == stamp && saved.lostPluginOf(trusted):
+		return trusted.clone(), false
+	}
+	h.trusted.Store(saved.clone())
+	return saved, true
+}
+
+// lostPluginOf reports whether a plugin failed that had loaded for the earlier listing.
+func (l *Listing) lostPluginOf(earlier *Listing) bool {
+	return slices.ContainsFunc(l.Plugins, func(now Loaded) bool {
+		hadLoaded := func(then Loaded) bool { return then.Spec == now.Spec && !then.Failed() }
+		return now.Failed() && slices.ContainsFunc(earlier.Plugins, hadLoaded)
+	})
+}
+
+func (l *Listing) clone() *Listing {
+	copied := *l
+	copied.Plugins = slices.Clone(l.Plugins)
+	copied.Providers = slices.Clone(l.Providers)
+	return &copied
+}
+
 // Listed returns the last listing, less the plugins that are no longer on, and
 // whether it is of the plugins and accounts as they are now. It starts nothing.
 func (plan *Plan) Listed() (l *Listing, current bool) {
@@ -104,13 +138,12 @@ func (plan *Plan) Listed() (l *Listing, current bool) {
 	if !s.hasServers {
 		return &Listing{}, true
 	}
-	l = h.cached()
+	l, current = h.lastListing(s.listStamp)
 	isOff := func(spec string) bool {
 		return !slices.ContainsFunc(s.sources, func(on source) bool { return on.Spec == spec })
 	}
 	l.Plugins = slices.DeleteFunc(l.Plugins, func(p Loaded) bool { return isOff(p.Spec) })
 	l.Providers = slices.DeleteFunc(l.Providers, func(p *Provider) bool { return isOff(p.Plugin) })
-	current = l.Stamp == s.listStamp
 	for _, p := range l.Providers {
 		for _, in := range h.signIns.of(p.ID) {
 			current = current && p.Accounts[in.key] != nil
@@ -151,6 +184,7 @@ func (h *Host) List(ctx context.Context) (*Listing, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	h.trusted.Store(l.clone())
 	return l, h.editListing(func(saved *Listing) {
 		*saved = *l
 		if launched.process.isRetired() { // a plugin that it left out may load by now
@@ -172,7 +206,7 @@ func (l *Listing) dropMisdeclared() {
 }
 
 func (h *Host) listAccounts(ctx context.Context, s *setup, l *Listing) {
-	old := h.cached()
+	old, _ := h.lastListing(l.Stamp)
 	var asking sync.WaitGroup
 	defer asking.Wait()
 	for _, p := range l.Providers {

@@ -2,6 +2,7 @@ package host_test
 
 import (
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -183,4 +184,29 @@ func TestAnEditOutdatesTheListing(t *testing.T) {
 
 	r.write(r.dir.Path("plugin-providers.json"), "{ damaged")
 	same(t, r.provider().ID, "after")
+}
+
+func TestAnotherProcessListsWithoutHarm(t *testing.T) {
+	r := newRig(t)
+	r.signIn(oneKey)
+	needed := filepath.Join(t.TempDir(), "needed.js")
+	r.write(needed, "")
+	r.addProvider(`loader: () => ({ fetch: () => new Response("first code") })`, `...(await import(`+strconv.Quote(needed)+`)).hooks`)
+	path := r.provider().Plugin
+	stillServes := func() {
+		t.Helper()
+		same(t, r.another().list().Plugins[0].Failed(), true)
+		_ = r.KeepingCode(func() error { r.configure(); return nil })
+		l, _ := r.Applied().Listed()
+		same(t, providerIDs(l), []string{"p"})
+		same(t, r.text(r.provider(), 0, "/"), "first code")
+	}
+	r.write(needed, "broken(") // which no stamp covers
+	stillServes()
+	r.write(path, "broken(")
+	stillServes()
+	same(t, r.Outdated(), []string{path})
+
+	r.configure()
+	same(t, r.list().Plugins[0].Failed(), true)
 }

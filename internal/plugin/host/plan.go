@@ -10,6 +10,9 @@ type Plan struct {
 // Plan reads the sign-ins again, and works out what c would run.
 func (h *Host) Plan(c Config) (*Plan, error) {
 	plan := &Plan{h, newSetup(c)}
+	if h.keepsCode.Load() {
+		plan.setup = plan.setup.withCodeOf(h.config())
+	}
 	if !plan.setup.hasServers {
 		return plan, nil
 	}
