@@ -107,14 +107,16 @@ func pluginReloadCommand(c *CLI) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return c.show(list, func() {
+			loadErr := list.LoadError()
+			err = c.show(list, func() {
 				printPlugins(c, list)
-				if hasGateway {
-					c.notef("The gateway has loaded the plugins afresh.\n")
-				} else {
+				if !hasGateway {
 					c.notef("No gateway is running. The next one loads them as they are then.\n")
+				} else if loadErr == nil {
+					c.notef("The gateway has loaded the plugins afresh.\n")
 				}
 			})
+			return errors.Join(err, loadErr)
 		}),
 	})
 }

@@ -11,7 +11,10 @@ import (
 
 func (w *window) pluginExtraRoutes() {
 	w.action("/plugins/reload", func(c *call) (outcome, error) {
-		_, _, err := c.app.Plugins.Reload(c.ctx)
+		list, _, err := c.app.Plugins.Reload(c.ctx)
+		if err == nil {
+			err = list.LoadError()
+		}
 		return outcome{Toast: c.t("plugins.reloaded")}, err
 	})
 	w.action("/plugins/provider-switch", func(c *call) (outcome, error) {

@@ -123,7 +123,12 @@ func (s *Service) missingTool(ctx context.Context, name string) error {
 	if err != nil {
 		return errors.Join(missing, err)
 	}
-	reasons := []error{missing}
+	return errors.Join(missing, list.LoadError())
+}
+
+// LoadError names each plugin that is on and does not load, with the reason.
+func (list *List) LoadError() error {
+	var reasons []error
 	for _, p := range list.Plugins {
 		if !p.Off && !p.Error.IsZero() {
 			reasons = append(reasons, problem.New("plugin.namedDoesNotLoad", "%s does not load: %s", p.Name, p.Error))
