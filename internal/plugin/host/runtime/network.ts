@@ -3,8 +3,8 @@
 import { savesInFlight } from "./accounts.ts"
 import { withoutContext } from "./context.ts"
 import { proxyInScope, throughProxy } from "./proxies.ts"
-import { log } from "./rpc.ts"
 import { scopes } from "./scope.ts"
+import { atStandIn, hasStandIn } from "./standin.ts"
 
 type Input = string | URL | Request
 type Init = Omit<BunFetchRequestInit, "proxy"> & { proxy?: unknown }
@@ -15,13 +15,6 @@ const MAX_REDIRECTS = 10
 const REDIRECTS = new Set([301, 302, 303, 307, 308])
 const LOOPBACK = /^(localhost\.?|.+\.localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\]|\[::ffff:7f\w\w:\w+\])$/
 const PUBLIC_HEADER = /^(accept(-.+)?|user-agent|cache-control|content-type|range|if-.+|x-github-api-version)$/
-
-let standIn: string | undefined
-
-/** Sends what plugins fetch for their providers to a stand-in vendor. */
-export function useStandIn(url?: string): void {
-  standIn = url
-}
 
 export const proxyFor = (url: URL): string => (LOOPBACK.test(url.hostname) ? "direct" : proxyInScope())
 
@@ -34,7 +27,7 @@ export async function scopedFetch(input: Input, init?: Init): Promise<Response> 
     const unchanged = scope?.prompt && init?.body === scope.prompt.text
     const given: Init = unchanged ? { ...init, body: scope.prompt?.bytes } : (init ?? {})
     const options = withoutContext(input, given)
-    const response = await follow(scope && standIn ? atStandIn(input, standIn) : input, options)
+    const response = await follow(scope && hasStandIn() ? await towardStandIn(input) : input, options)
     if (scope && response.status >= 400) scope.failure = { status: response.status, headers: response.headers }
     return response
   } catch (error) {
@@ -43,12 +36,11 @@ export async function scopedFetch(input: Input, init?: Init): Promise<Response> 
   }
 }
 
-function atStandIn(input: Input, origin: string): Input {
-  const { hostname, pathname, protocol, search } = new URL(input instanceof Request ? input.url : input)
-  if (!protocol.startsWith("http") || LOOPBACK.test(hostname)) return input
-  log(`the stand-in vendor answers for ${hostname}${pathname}`)
-  const url = origin + pathname + search
-  return input instanceof Request ? new Request(url, input) : url
+async function towardStandIn(input: Input): Promise<Input> {
+  const url = new URL(input instanceof Request ? input.url : input)
+  const address = await atStandIn(url, LOOPBACK.test(url.hostname))
+  if (!address) return input
+  return input instanceof Request ? new Request(address, input) : address
 }
 
 // Each hop is sent from here, because each chooses its proxy anew.

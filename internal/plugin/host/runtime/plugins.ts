@@ -4,11 +4,11 @@ import { useProxies } from "./clients.ts"
 import { describeWithPlace, SETUP_MS, within } from "./errors.ts"
 import { magpieInput, type Switches, switchesOf } from "./extras.ts"
 import { pluginInput } from "./input.ts"
-import { useStandIn } from "./network.ts"
 import type { ProxySettings } from "./proxies.ts"
 import { log } from "./rpc.ts"
 import { describeSearches } from "./search.ts"
 import { type Service, settlePort } from "./service.ts"
+import { useStandIn } from "./standin.ts"
 import type { Config, Hooks } from "./types.ts"
 
 /** A plugin as magpie describes it. Its paths are absolute. */
