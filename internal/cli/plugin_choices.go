@@ -11,6 +11,7 @@ import (
 
 	"magpie/internal/app"
 	"magpie/internal/format"
+	"magpie/internal/ops/library"
 	"magpie/internal/ops/plugins"
 	"magpie/internal/plugin"
 	"magpie/internal/plugin/tools"
@@ -144,13 +145,14 @@ func describeCheckIn(c *CLI, last plugins.AccountCheckIn) string {
 // offerTools puts a new plugin's tools in the Library: for the agents named or, if the user agrees, for all.
 func offerTools(ctx context.Context, c *CLI, a *app.App, list *plugins.List, agents string) error {
 	hasTools := slices.ContainsFunc(list.Plugins, func(p *plugins.Info) bool { return len(p.Tools) > 0 })
-	switch {
-	case !hasTools || agents == "none":
+	if !hasTools || agents == "none" {
 		return nil
-	case agents == "" && a.ToolsGiven():
-		c.notef("Your agents get its tools through the Library, from their next start.\n")
+	}
+	if server := a.FindToolsServer(); agents == "" && server != nil {
+		sayWhoGetsTools(c, server)
 		return nil
-	case agents == "" && (c.asJSON || !agrees(ctx, c, "Give plugins' tools to your agents, through the Library?")):
+	}
+	if agents == "" && (c.asJSON || !agrees(ctx, c, "Give plugins' tools to your agents, through the Library?")) {
 		status, err := a.Status(ctx)
 		c.notef("Give your agents this MCP server: magpie library mcp add %s %s%s\n", app.ToolsServer, status.URL, tools.Path)
 		return err
@@ -159,9 +161,18 @@ func offerTools(ctx context.Context, c *CLI, a *app.App, list *plugins.List, age
 	if err != nil {
 		return err
 	}
-	c.notef("The Library has the MCP server %s; %s changed.\n", app.ToolsServer, format.Plural(len(out.Changed), "file"))
+	c.notef("The Library has the MCP server of plugins' tools; %s changed.\n", format.Plural(len(out.Changed), "file"))
 	for _, failure := range out.Problems {
 		c.warnf("%s: %s", failure.Agent, failure.Reason)
 	}
 	return nil
+}
+
+func sayWhoGetsTools(c *CLI, server *library.Server) {
+	if server.Agents.IsZero() {
+		c.notef("Your agents get its tools through the Library, from their next start.\n")
+		return
+	}
+	given := cmp.Or(strings.Join(server.Agents, ", "), "no agent")
+	c.notef("The Library gives its tools to %s. For every agent: magpie library mcp agents %s all\n", given, server.Name)
 }
