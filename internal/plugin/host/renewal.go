@@ -296,6 +296,29 @@ func (a *account) expireEarly(revision uint64) bool {
 	if in.due(a.lead()) {
 		return false
 	}
-	past := map[string]jsontext.Value{"expires": strconv.AppendInt(nil, time.Now().Add(-time.Second).UnixMilli(), 10)}
-	return a.saveRenewed(in, past) == nil
+	return a.saveExpiry(in, time.Now().Add(-time.Second)) == nil
+}
+
+// judgeRenewed follows a second 401 for one request, which began on the sign-in first.
+// If that was for a new token, the account is marked. The vendor may only have had a
+// bad moment, so the token is made due before long: a renewal clears the mark.
+func (a *account) judgeRenewed(first *signIn, revision uint64) {
+	const secondChance = 30 * time.Minute
+	signIns := a.host.signIns
+	err := signIns.reload()
+	in := signIns.get(a.key)
+	if in.revision != revision || in.secrets() == first.secrets() || in.mark.Expired {
+		return
+	}
+	if soon := time.Now().Add(a.lead() + secondChance); err == nil && soon.UnixMilli() < in.expires {
+		err = a.saveExpiry(in, soon)
+	}
+	err = errors.Join(err, signIns.editMark(a.key, in.credential, func(m *mark) { m.Expired = true }))
+	if err != nil {
+		a.host.Log.Warn("a sign-in was not marked", "account", a.key, "error", err)
+	}
+}
+
+func (a *account) saveExpiry(in *signIn, at time.Time) error {
+	return a.saveRenewed(in, map[string]jsontext.Value{"expires": strconv.AppendInt(nil, at.UnixMilli(), 10)})
 }

@@ -50,17 +50,22 @@ type head struct {
 // RoundTrip sends the request through the plugin's fetch. If the vendor has
 // dropped a token ahead of its time, it is sent once more, on a renewed one.
 func (a *account) RoundTrip(req *http.Request) (*http.Response, error) {
+	first := a.host.signIns.get(a.key)
 	resp, said, err := a.fetch(req, req.Body)
 	if err != nil {
 		return nil, err
 	}
 	if said.SignIn == signInRefused && a.expireEarly(said.Revision) {
-		said.SignIn = signInKept
-		if body, ok := bodyAgain(req); ok {
-			_ = resp.Body.Close()
-			if resp, said, err = a.fetch(req, body); err != nil {
-				return nil, err
-			}
+		body, ok := bodyAgain(req)
+		if !ok {
+			return resp, nil
+		}
+		_ = resp.Body.Close()
+		if resp, said, err = a.fetch(req, body); err != nil {
+			return nil, err
+		}
+		if said.SignIn == signInRefused {
+			a.judgeRenewed(first, said.Revision)
 		}
 	} else if said.SignIn == signInRefused {
 		said.SignIn = signInExpired

@@ -95,6 +95,24 @@ func TestA401AboutTheModelLeavesTheSignInAlone(t *testing.T) {
 	same(t, r.expired(), true)
 }
 
+func TestARenewedTokenThatIsRefusedTooMarksTheAccount(t *testing.T) {
+	r := newRig(t)
+	r.signIn(token(24 * time.Hour))
+	r.addProvider(`refresh: () => ({ access: "access-" + ++count, expires: Date.now() + 864e5 }),
+loader: (getAuth) => ({ async fetch(url) {
+  const refused = url.endsWith("/always") || (await getAuth()).access === "access-0"
+  return new Response(null, { status: refused ? 401 : 200 })
+} })`)
+	p := r.provider()
+	for _, step := range [][2]string{
+		{"/first", "[false access-1]"}, {"/always", "[true access-2]"}, {"/always", "[true access-2]"}, {"/mended", "[false access-2]"},
+	} {
+		r.text(p, 0, step[0])
+		same(t, []any{r.expired(), r.saved()["p"]["access"]}, step[1])
+	}
+	same(t, time.Until(must(r.Accounts("p"))[0].Expires) < time.Hour, true)
+}
+
 func TestAnIdleSignInIsRenewedAndFailuresBackOff(t *testing.T) {
 	r := newRig(t)
 	r.SetRetry(0)
