@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"magpie/internal/agent"
 	"magpie/internal/control"
 	"magpie/internal/node"
 	"magpie/internal/plugin"
@@ -298,6 +299,7 @@ func (s *Service) addScriptFacts(ctx context.Context, snapshot *node.Snapshot, l
 			if p.Active() && p.Agent != "" && agent.Plugin == p.Short {
 				info.Agent = agent.ID
 				info.Unserved = append(info.Unserved, agent.Unserved...)
+				info.addTakenAliases(roster, agent)
 				if failure := s.rehearse(s.node.Dir, snapshot, agent); failure != nil {
 					info.Warnings = append(info.Warnings, problem.Describe(failure))
 				}
@@ -305,6 +307,20 @@ func (s *Service) addScriptFacts(ctx context.Context, snapshot *node.Snapshot, l
 		}
 	}
 	return err
+}
+
+// addTakenAliases names the aliases that lead to another agent: its id, or an alias that it had first.
+func (info *Info) addTakenAliases(roster node.Roster, own *agent.Descriptor) {
+	for _, alias := range own.Aliases {
+		owner := roster.Find(alias)
+		if owner == nil {
+			first := slices.IndexFunc(roster.Agents, func(d *agent.Descriptor) bool { return slices.Contains(d.Aliases, alias) })
+			owner = roster.Agents[first]
+		}
+		if owner != own {
+			info.Unserved = append(info.Unserved, "agent.aliases: "+alias+" ("+owner.Name+")")
+		}
+	}
 }
 
 // only narrows the list to one plugin, and the providers that it signs in to.

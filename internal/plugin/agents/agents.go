@@ -183,6 +183,9 @@ func (d *declaration) unserved() (names []string) {
 	}
 	if d.Launch != nil {
 		note("agent.launch.", d.Launch.Unknown)
+		for _, flag := range d.Launch.flagsWithKey() {
+			names = append(names, "agent.launch.args: {key} in "+flag)
+		}
 	}
 	return names
 }

@@ -53,8 +53,18 @@ func (a *Agent) describeLaunch() {
 	}
 }
 
+// flagsWithKey lists the arguments that ask for the key. Other users can read a
+// program's arguments, so it is never put there.
+func (l *launching) flagsWithKey() []string {
+	flags := slices.Sorted(maps.Keys(l.Args))
+	return slices.DeleteFunc(flags, func(flag string) bool { return !strings.Contains(l.Args[flag], "{key}") })
+}
+
 func (a *Agent) launchAsDeclared(w *agent.Wiring, l *agent.Launch) error {
 	declared := a.declared.Launch
+	if flags := declared.flagsWithKey(); len(flags) > 0 {
+		return fmt.Errorf("plugin %s: agent.launch.args has {key} in %s, where other users could read it; pass it in agent.launch.env", a.Plugin, flags[0])
+	}
 	config, err := l.Copy(a.config(w))
 	if err != nil {
 		return err
@@ -63,7 +73,6 @@ func (a *Agent) launchAsDeclared(w *agent.Wiring, l *agent.Launch) error {
 	for name, value := range declared.Env {
 		l.Env[name] = inVariables.Replace(value)
 	}
-	// Other users can read a program's arguments, so the key is never put there.
 	inArguments := strings.NewReplacer("{url}", w.URL, "{config}", config)
 	for _, flag := range slices.Sorted(maps.Keys(declared.Args)) {
 		l.Args = append(l.Args, flag, inArguments.Replace(declared.Args[flag]))
