@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"time"
+	_ "time/tzdata" // a browser may name a zone that the system has no file for
 
 	"magpie/internal/ledger"
 	"magpie/internal/problem"
@@ -56,8 +57,8 @@ const daysShown = 366
 
 func (a *App) dayForPage(ctx context.Context, read *PageRead) (*pageDay, error) {
 	zone, err := time.LoadLocation(cmp.Or(read.Params.Zone, "Local"))
-	if err != nil { // this system has no such zone, and the page's browser runs on it too
-		zone = time.Local
+	if err != nil {
+		return nil, problem.Invalid("tz", "usage.pageZone", "%.40q is not a time zone such as Europe/Paris", read.Params.Zone)
 	}
 	today := time.Now().In(zone).Format(time.DateOnly)
 	day := &pageDay{Date: cmp.Or(read.Params.Date, today), Today: today, From: read.Params.From, Currency: "usd", Rate: 1}

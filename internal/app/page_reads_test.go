@@ -68,4 +68,8 @@ func TestAPageReadsDaysInItsOwnZone(t *testing.T) {
 	if _, err := a.dayForPage(t.Context(), &read); problem.FieldOf(err) != "date" {
 		t.Errorf("got %v", err)
 	}
+	read.Params.Zone = "Nowhere/Else"
+	if _, err := a.dayForPage(t.Context(), &read); problem.FieldOf(err) != "tz" {
+		t.Errorf("got %v", err)
+	}
 }
