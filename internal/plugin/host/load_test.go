@@ -118,8 +118,11 @@ func TestAnUncaughtErrorIsItsPluginsAndItsMessageIsNotLogged(t *testing.T) {
 		eventually(t, line, func() bool { return strings.Contains(r.logs.String(), line) })
 	}
 	same(t, strings.Contains(r.logs.String(), "private"), false)
-	throws := r.Throws()[p.Plugin]
-	same(t, []string{throws[0].Message, throws[1].Message}, []string{"private words", "private words in a timer"})
+	messages := map[string]string{}
+	for _, throw := range r.Throws()[p.Plugin] {
+		messages[throw.Hook] = throw.Message
+	}
+	same(t, messages, map[string]string{"unhandled rejection": "private words", "uncaught error": "private words in a timer"})
 }
 
 func TestInput(t *testing.T) {
