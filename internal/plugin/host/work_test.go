@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -82,6 +83,16 @@ export default () => ({
 		sent := await(t, way, heard)
 		same(t, []string{sent.Get("Way"), sent.Get("X-Magpie-Session")}, []string{way, ""})
 	}
+}
+
+func TestAForkedProgramHasBunsFetch(t *testing.T) {
+	r := newRig(t)
+	r.signIn(oneKey)
+	child := filepath.Join(t.TempDir(), "child.js")
+	r.write(child, `process.send(typeof Bun.fetch); process.disconnect()`)
+	r.addProvider(`loader: () => ({ fetch: () => new Promise((done) =>
+  require("node:child_process").fork(` + strconv.Quote(child) + `).on("message", (type) => done(new Response(type)))) })`)
+	same(t, r.text(r.provider(), 0, "/"), "function")
 }
 
 func TestA401AboutTheModelLeavesTheSignInAlone(t *testing.T) {

@@ -14,6 +14,8 @@ export function useProxies(settings: ProxySettings): void {
   Object.assign(require("undici"), { fetch })
   // Bun.fetch cannot be replaced, so Bun is started with a flag that compiles it to this name.
   Object.assign(globalThis, { magpieFetch: fetch })
+  // A forked program would get that flag too, but not the name.
+  process.execArgv = process.execArgv.filter((flag) => !flag.startsWith("--define="))
   keepContextFromVendors()
 
   const hasProxy = Boolean(settings.proxy || settings.proxiesDiffer)
