@@ -8,7 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"sync"
 
 	"magpie/internal/confedit"
 	"magpie/internal/problem"
@@ -37,7 +39,7 @@ func ReadSkill(source string) (name, description string, err error) {
 	if !closed || !strings.HasPrefix(header, "---") {
 		return "", "", problem.New("skill.noHeader", "%s must start with a name and a description between two lines of ---", file)
 	}
-	doc, err := confedit.Parse(confedit.YAML, []byte(header))
+	doc, err := confedit.Parse(confedit.YAML, []byte(quoteColons(header)))
 	if err != nil {
 		return "", "", fmt.Errorf("%s: %w", file, err)
 	}
@@ -47,6 +49,22 @@ func ReadSkill(source string) (name, description string, err error) {
 		return "", "", problem.New("skill.incomplete", "%s needs both name: and description: at its top, or agents ignore it", file)
 	}
 	return name, strings.TrimSpace(description), nil
+}
+
+// textWithColon matches a line such as "description: Use when: tests fail".
+var textWithColon = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^[\w-]+: +[^\s"'|>\[{#&!][^#\r\n]*: [^\r\n]*`)
+})
+
+// quoteColons puts each such text in a skill's header in quotes. Claude Code does
+// without them, but YAML does not, and Codex would pass over the skill.
+func quoteColons(skill string) string {
+	header, _, _ := strings.Cut(skill, "\n---")
+	quoted := textWithColon().ReplaceAllStringFunc(header, func(line string) string {
+		key, text, _ := strings.Cut(line, ":")
+		return key + ": " + string(confedit.Value(strings.TrimSpace(text)))
+	})
+	return quoted + skill[len(header):]
 }
 
 // StoreSkill copies a skill into the Library, in place of one of that name.
@@ -75,7 +93,7 @@ func RetireSkill(dir *store.Dir, name string) error {
 	return os.Rename(SkillPath(dir, name), backup)
 }
 
-// eachFile visits a skill's files in order. Links to files are followed.
+// eachFile visits a skill's files in order, as the Library keeps them. Links to files are followed.
 func eachFile(root string, visit func(name string, data []byte, mode fs.FileMode) error) error {
 	files := os.DirFS(root)
 	left := int64(maxSkillSize)
@@ -99,6 +117,9 @@ func eachFile(root string, visit func(name string, data []byte, mode fs.FileMode
 		data, err := fs.ReadFile(files, name)
 		if err != nil {
 			return err
+		}
+		if name == skillFile {
+			data = []byte(quoteColons(string(data)))
 		}
 		return visit(name, data, info.Mode().Perm())
 	})
