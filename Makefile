@@ -32,10 +32,11 @@ generate:
 test:
 	$(TEST) $(ARGS) ./...
 
-# The same tests under the race detector, which needs a C compiler. By default
-# it would idle for a second after each of the commands that the tests run.
+# The same tests under the race detector, which needs a C compiler. -short gives the
+# longest of them fewer cases. By default the detector would idle for a second after
+# each of the commands that the tests run.
 race:
-	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 $(TEST) $(RACE) $(ARGS) ./...
+	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 $(TEST) $(RACE) -short $(ARGS) ./...
 
 lint: lint-generated lint-go lint-types lint-systems
 

@@ -289,7 +289,11 @@ var features = []struct{ pattern, wordedIn string }{
 var vagueWords = []string{"Bad request", "Request contains an invalid argument.", "Param Incorrect", "Provider returned error", "API 调用参数有误"}
 
 func TestAnySetOfRefusalsInAnyWordsIsAnsweredAndThenKnown(t *testing.T) {
-	for seed := range uint64(240) {
+	seeds := uint64(240)
+	if testing.Short() {
+		seeds = 40
+	}
+	for seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 13))
 			var dislikes []dislike

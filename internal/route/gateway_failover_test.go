@@ -196,7 +196,11 @@ func TestFailoverEndsWithTheFirstContent(t *testing.T) {
 
 // Of three seats, two fail each request in one of five ways.
 func TestTenThousandRequestsAmidFailures(t *testing.T) {
-	const clients, requests = 32, 10_000
+	const clients = 32
+	requests := 10_000
+	if testing.Short() {
+		requests = 1000
+	}
 	failures := []fakevendor.Reply{
 		fakevendor.FailFor(fakevendor.RateLimit, 20*time.Second), fakevendor.Fail(fakevendor.Server), {Break: fakevendor.Reset},
 		{Break: fakevendor.HTML}, {Break: fakevendor.InBody, Error: &fakevendor.Error{Kind: fakevendor.Overloaded}},
@@ -239,7 +243,7 @@ func TestTenThousandRequestsAmidFailures(t *testing.T) {
 			f.t.Fatal(err)
 		}
 		f.t.Logf("%d rows, %d failovers", rows, summary.Retried)
-		if rows != requests || summary.Calls != requests || summary.Errors > 0 || summary.Retried < 2000 {
+		if rows != requests || summary.Calls != int64(requests) || summary.Errors > 0 || summary.Retried < int64(requests/5) {
 			f.t.Errorf("%+v", summary.Totals)
 		}
 	})

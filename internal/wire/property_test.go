@@ -63,7 +63,11 @@ func TestAStreamSplitAtAnyByteFoldsToTheSameReply(t *testing.T) {
 			if !strings.Contains(want, `"input":{"x":"é"}`) || !strings.Contains(want, `😀`) {
 				t.Fatalf("%s folded to %s", api, want)
 			}
-			for at := range stream {
+			stride := 1
+			if testing.Short() {
+				stride = 11
+			}
+			for at := 0; at < len(stream); at += stride {
 				if got := fold(stream[:at], stream[at:]); got != want {
 					t.Fatalf("%s split at %d:\n got %s\nwant %s", api, at, got, want)
 				}
