@@ -1,7 +1,7 @@
 package agent
 
 import (
-	"strings"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 
@@ -17,46 +17,52 @@ func continueAgent() *Descriptor {
 		ID: "continue", Name: "Continue", Icon: "continue", Bin: "cn", Dir: continueDir, Yields: true,
 		UA:     []string{"continue"},
 		Config: continueDir + "/config.yaml", Model: confedit.Path{"name"}, Prefix: ours + "/",
-		OwnModel: continueOwnModel,
-		Connect:  connectContinue,
+		OwnModel:  func(read Reader) string { return continueStartsOn(read).Model },
+		Required:  map[string]string{"name": "Local Config", "version": "1.0.0", "schema": "v1"},
+		Displaced: continueDisplaced,
+		Connect:   connectContinue,
 	}
 }
 
-func continueOwnModel(read Reader) string {
-	var models []struct {
-		Model string `json:"model"`
+type continueModel struct {
+	Name  string   `json:"name"`
+	Model string   `json:"model"`
+	Roles []string `json:"roles"`
+}
+
+// continueStartsOn finds the first model that chats, as one with no roles does.
+func continueStartsOn(read Reader) continueModel {
+	var models []continueModel
+	_ = json.Unmarshal(read("models"), &models) // anything else holds no model
+	for _, m := range models {
+		if m.Roles == nil || slices.Contains(m.Roles, "chat") {
+			return m
+		}
 	}
-	if json.Unmarshal(read("models"), &models) != nil || len(models) == 0 {
-		return ""
+	return continueModel{}
+}
+
+func continueDisplaced(read Reader) confedit.Path {
+	if continueStartsOn(read).Name == confedit.Text(read("name")) {
+		return nil
 	}
-	return models[0].Model
+	return confedit.Path{"models"}
 }
 
 // The user's own models stay, behind ours: some serve completion and search.
 func connectContinue(w *Wiring) error {
-	config := w.Config()
-	doc, err := confedit.Load(config.file, config.format)
-	if err != nil {
-		return err
-	}
 	capabilities := []string{"tool_use"}
 	if w.Model.images() {
 		capabilities = append(capabilities, "image_input")
 	}
-	models := []any{object{
-		"name": w.Agent.Prefix + w.Model.ID, "provider": "openai", "model": w.Model.ID, "apiBase": w.V1(), "apiKey": w.Key,
-		"roles": []string{"chat", "edit", "apply"}, "capabilities": capabilities,
-		"defaultCompletionOptions": object{"contextLength": w.Model.context(), "maxTokens": w.Model.output()},
-	}}
-	var listed []object
-	_ = json.Unmarshal(doc.Get(confedit.Path{"models"}), &listed) // anything else holds no model
-	for _, model := range listed {
-		if name, _ := model["name"].(string); !strings.HasPrefix(name, w.Agent.Prefix) {
-			models = append(models, model)
-		}
-	}
+	name := w.Agent.Prefix + w.Model.ID
+	config := w.Config()
 	config.seed("version", "1.0.0")
 	config.seed("schema", "v1")
-	config.set("models", models)
+	config.items("models", "name", name, []object{{
+		"name": name, "provider": "openai", "model": w.Model.ID, "apiBase": w.V1(), "apiKey": w.Key,
+		"roles": []string{"chat", "edit", "apply"}, "capabilities": capabilities,
+		"defaultCompletionOptions": object{"contextLength": w.Model.context(), "maxTokens": w.Model.output()},
+	}})
 	return nil
 }

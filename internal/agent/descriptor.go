@@ -39,6 +39,11 @@ type Descriptor struct {
 	Prefix string
 	// OwnModel, if set, finds the model of an agent that keeps its own at another key.
 	OwnModel func(Reader) string
+	// Required gives the top-level keys that its Config is not valid without a value
+	// to keep, for when it goes back and the file has become the user's.
+	Required map[string]string
+	// Displaced, if set, names the list in which the user has put another model ahead of ours, or gives nil.
+	Displaced func(Reader) confedit.Path
 	// Tidies are keys of ours that the agent removes or rewrites in its own form, to the same effect.
 	Tidies []confedit.Path
 	// Roles are the jobs for which it may use another model than the main one.

@@ -82,6 +82,11 @@ func (d *Descriptor) Status(tx *confedit.Tx, env *Env, offered func(string) bool
 		return status, err
 	}
 	status.Drift = d.ownDrift(drift, file, read)
+	if d.Displaced != nil && len(status.Drift) == 0 {
+		if list := d.Displaced(read); list != nil {
+			status.Drift = []confedit.Drift{{File: file, Format: format, Path: list}}
+		}
+	}
 
 	name, prefixed := strings.CutPrefix(status.Model, d.Prefix)
 	// An agent that saves its pick may well reset the file's mode, which says nothing of the model.

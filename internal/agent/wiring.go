@@ -145,6 +145,9 @@ func (k Keys) put(key confedit.Key, value jsontext.Value) {
 			edit.Value = folded
 		}
 	}
+	if kept, required := w.Agent.Required[edit.Path.String()]; required {
+		edit.Required = confedit.Value(kept)
+	}
 	edit.Secret = bytes.Contains(edit.Value, []byte(w.Key))
 	w.edits = slices.DeleteFunc(w.edits, func(e confedit.Edit) bool { return e.File == k.file && e.Path.Within(edit.Path) })
 	w.edits = append(w.edits, edit)

@@ -67,6 +67,7 @@ func (f *file) claim(owner string, edit Edit, overwrite bool) error {
 	c.Secret = edit.Secret
 	c.Anchor = edit.Anchor
 	c.Seed = edit.Seed
+	c.Required = edit.Required
 	return nil
 }
 
@@ -104,6 +105,9 @@ func (f *file) release(c *claim, owner string) error {
 	}
 	if c.Anchor {
 		f.unanchored = append(f.unanchored, c.Key.Path[:len(c.Key.Path)-1])
+	}
+	if c.Before == nil && c.Required != nil && !f.untouched() {
+		return f.doc.write(c.Key, &Original{Value: c.Required})
 	}
 	return f.doc.write(c.Key, c.Before)
 }

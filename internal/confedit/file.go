@@ -142,9 +142,10 @@ func (f *file) prepare(dir *store.Dir) (*write, error) {
 }
 
 // restorable reports whether the backup is the file less our changes.
-func (f *file) restorable() bool {
-	return f.record.Backup != "" && slices.Contains(f.record.Untouched, digest(f.data))
-}
+func (f *file) restorable() bool { return f.record.Backup != "" && f.untouched() }
+
+// untouched reports whether nobody else has changed the file since we first did.
+func (f *file) untouched() bool { return slices.Contains(f.record.Untouched, digest(f.data)) }
 
 func (f *file) nextMode() fs.FileMode {
 	r := f.record

@@ -13,8 +13,9 @@ import (
 // Key is a place in a document that an Edit takes charge of.
 type Key struct {
 	Path Path `json:"path"`
-	// Where, if set, narrows a JSON list to the objects that match. The key's
-	// value is then the list of those, and the user's other items stay.
+	// Where, if set, narrows a list to the objects that match. The key's value
+	// is then the list of those, and the user's other items stay. They are
+	// written at the end of a JSON list, and at the start of a YAML one.
 	Where Match `json:"where,omitzero"`
 }
 
@@ -41,13 +42,8 @@ func (d *Doc) read(key Key) *Original {
 		}
 		return nil
 	}
-	file, isJSON := d.syntax.(*jsonFile)
-	if !isJSON || file.kind(key.Path) != '[' {
-		return nil
-	}
-	list, _ := file.walk(key.Path)
 	var items [][]byte
-	for _, item := range list.node.split().items {
+	for _, item := range d.items(key.Path) {
 		if key.Where.matches(item) {
 			items = append(items, withoutComments(item.value.appendTo(nil)))
 		}
@@ -56,6 +52,18 @@ func (d *Doc) read(key Key) *Original {
 		return nil
 	}
 	return &Original{Value: fmt.Appendf(nil, "[%s]", bytes.Join(items, []byte(",")))}
+}
+
+// items are those of the list at path, if there is one.
+func (d *Doc) items(path Path) []*jsonItem {
+	if d.syntax.kind(path) != '[' {
+		return nil
+	}
+	if file, isJSON := d.syntax.(*jsonFile); isJSON {
+		list, _ := file.walk(path)
+		return list.node.split().items
+	}
+	return (&jsonNode{text: d.Get(path)}).split().items
 }
 
 // Apply makes one edit, whichever file it names.
@@ -78,14 +86,16 @@ func (d *Doc) write(key Key, to *Original) error {
 }
 
 func (d *Doc) writeItems(key Key, items jsontext.Value) error {
-	if Equal(d.read(key).value(), items) {
-		return nil
-	}
+	unchanged := Equal(d.read(key).value(), items)
 	file, isJSON := d.syntax.(*jsonFile)
 	kind := d.syntax.kind(key.Path)
 	switch {
-	case !isJSON || kind != 0 && kind != 'n' && kind != '[':
-		return problem.New("file.notList", "cannot add to %s: it is not a JSON list", key.Path)
+	case kind == '[' && d.format == YAML:
+		return d.writeYAMLItems(key, items)
+	case unchanged:
+		return nil
+	case !isJSON && d.format != YAML, kind != 0 && kind != 'n' && kind != '[':
+		return problem.New("file.notList", "cannot add to %s: it is not a list", key.Path)
 	case kind != '[':
 		return d.Set(key.Path, items)
 	}

@@ -64,15 +64,22 @@ func (f *lineFile) bytes() []byte {
 	return f.text
 }
 
-func (f *lineFile) get(path Path) (Original, bool) {
-	var value any = f.layout.values()
+func (f *lineFile) valueAt(path Path) (value any, found bool) {
+	value = f.layout.values()
 	for _, name := range path {
 		object, _ := value.(map[string]any)
-		var found bool
 		value, found = object[name]
 		if !found {
-			return Original{}, false
+			return nil, false
 		}
+	}
+	return value, true
+}
+
+func (f *lineFile) get(path Path) (Original, bool) {
+	value, found := f.valueAt(path)
+	if !found {
+		return Original{}, false
 	}
 	held := Original{Value: Value(value)}
 	if at, found := f.layout.source(path); found {

@@ -59,6 +59,8 @@ type claim struct {
 	Secret bool     `json:"secret,omitzero"`
 	Anchor bool     `json:"anchor,omitzero"`
 	Seed   bool     `json:"seed,omitzero"`
+
+	Required jsontext.Value `json:"required,omitzero"`
 }
 
 func (c *claim) ownedBy(owner string) bool { return slices.Contains(c.Owners, owner) }

@@ -25,6 +25,9 @@ type Edit struct {
 	Anchor bool
 	// Seed writes the value only where there is none, and expects others to change it.
 	Seed bool
+	// Required is set for a key that the file is not valid without. If it had none,
+	// and others have written to the file since, the key is left with this value.
+	Required jsontext.Value
 }
 
 // Tx stages changes to files, and writes all of them or none. After any of its
