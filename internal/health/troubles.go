@@ -3,6 +3,7 @@ package health
 import (
 	"time"
 
+	"magpie/internal/ownlogin"
 	"magpie/internal/problem"
 	"magpie/internal/provider"
 	"magpie/internal/route"
@@ -45,7 +46,11 @@ func (e Evidence) account(p *provider.Provider, a *provider.Account) Report {
 			return report
 		}
 	}
-	for _, rest := range e.Router.Health(p, a).Rests {
+	learned := e.Router.Health(p, a)
+	if learned.LoginExpired { // only a Warning, since the next request may bring a new token
+		return Report{Level: Warning, Reason: LoginExpired(p)}
+	}
+	for _, rest := range learned.Rests {
 		if rest.Model == "" && rest.Fault != wire.FaultAuth { // a refusal has its own evidence, which an edit can end sooner
 			return resting(p, a, rest)
 		}
@@ -77,6 +82,14 @@ func (e Evidence) key(record *provider.Config, p *provider.Provider, a *provider
 		return Report{Problem, problem.Say("health.refused", "%s refuses its key (%d)", record.ID, refusal.Status), fix}
 	}
 	return Report{Problem, problem.Say("health.refusedNamed", "%s refuses the key %s (%d)", record.ID, p.AccountTitle(a), refusal.Status), fix}
+}
+
+// LoginExpired tells that the agent's own sign-in, which p forwards, was refused. Only the agent can renew it.
+func LoginExpired(p *provider.Provider) problem.Message {
+	if p.TokenAgent() == ownlogin.Claude {
+		return problem.Say("health.claudeExpired", "Claude Code's sign-in for %s has expired; /login in Claude Code renews it", p.ID)
+	}
+	return problem.Say("health.codexExpired", "Codex's sign-in for %s has expired; `codex login` renews it", p.ID)
 }
 
 // resting is only a Warning, since a seat at rest is still tried when there is no other.

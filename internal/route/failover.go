@@ -55,7 +55,7 @@ func (r *Router) Failed(seat *Seat, err *wire.Error) (next bool, pause time.Dura
 	case wire.FaultField, wire.FaultSignature, wire.FaultRefusal:
 		return true, 0
 	}
-	if err == seat.refusal {
+	if err == seat.refusal || seat.noteLogin(err) {
 		return true, 0
 	}
 
@@ -147,8 +147,15 @@ func (r *Router) Served(plan *Plan, seat *Seat, outcome Outcome) {
 	state.account.rest.end(seat.started)
 	state.account.lastServed.Store(int64(now))
 	state.measure(&outcome, now)
+	seat.noteLoginAccepted()
 	plan.noteMove(seat, now)
-	if plan.conversation != (conversationKey{}) {
-		r.bind(plan, seat, outcome.Usage, now)
+	if plan.conversation == (conversationKey{}) {
+		return
 	}
+	if expired := plan.expiredLogin(); expired != nil {
+		// The conversation stays there, or it would go on paying for a key after the sign-in is renewed.
+		r.bind(plan, expired, wire.Usage{}, now)
+		return
+	}
+	r.bind(plan, seat, outcome.Usage, now)
 }

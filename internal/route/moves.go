@@ -23,13 +23,15 @@ type Move struct {
 }
 
 // noteMove records that another seat has served in place of the plan's home, if
-// that is resting or spent. Taking turns, or following a rule, is no news.
+// that is resting, spent or signed out. Taking turns, or following a rule, is no news.
 func (plan *Plan) noteMove(to *Seat, now instant) {
 	if plan.home == nil || plan.home == to.state {
 		return
 	}
 	move := Move{At: time.Now(), Fault: wire.FaultQuota, Provider: to.Provider.ID, Model: to.Model.ID}
-	if rested := plan.home.resting(now); rested != nil {
+	if expired := plan.expiredLogin(); expired != nil && expired.state == plan.home {
+		move.Fault = wire.FaultAuth
+	} else if rested := plan.home.resting(now); rested != nil {
 		move.Fault = rested.fault
 		move.until = rested.until
 	} else if g := plan.home.gaugeAt(now); g.used >= spentAt {

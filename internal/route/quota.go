@@ -206,6 +206,8 @@ type Health struct {
 	Rests      []Rest
 	Move       *Move    // the latest away from it, while that is news
 	Reading    *Reading // the latest, however old
+	// LoginExpired is set if the vendor refused the last sign-in that an agent sent of its own.
+	LoginExpired bool
 }
 
 // Rest is a spell at the back of the line.
@@ -227,6 +229,7 @@ func (r *Router) Health(p *provider.Provider, a *provider.Account) Health {
 		health.Move = move
 	}
 	health.Reading = state.reading.Load()
+	health.LoginExpired = state.loginExpiredAt.Load() != 0
 	add := func(model string, rested *rest) {
 		if rested.inForce(now) {
 			health.Rests = append(health.Rests, Rest{model, rested.fault, rested.until.time()})

@@ -82,6 +82,8 @@ type Seat struct {
 	state   *seatState
 	started instant     // when its latest try began
 	refusal *wire.Error // set when magpie's own limits turned the try away
+
+	loginExpired bool // the vendor refused the caller's own sign-in
 }
 
 // Outcome describes a reply that a seat gave.

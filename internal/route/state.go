@@ -33,6 +33,8 @@ type accountState struct {
 	move       atomic.Pointer[Move] // the latest away from it
 	limiter    limiter
 
+	loginExpiredAt atomic.Int64 // when a caller's own sign-in was refused; 0 once one is accepted
+
 	mu            sync.Mutex
 	seats         map[string]*seatState // by model
 	refreshing    *refresh

@@ -9,6 +9,7 @@ import (
 
 	"magpie/internal/control"
 	"magpie/internal/format"
+	"magpie/internal/health"
 	"magpie/internal/pause"
 	"magpie/internal/problem"
 	"magpie/internal/provider"
@@ -75,12 +76,15 @@ func (s *Service) noticesOf(p *provider.Provider, account *provider.Account) (no
 	if account.Expired {
 		add(NoticeExpired, problem.Say("notice.expired", "the sign-in of %s has expired; `magpie login %s` renews it", name, p.ID))
 	}
-	health := s.node.Router.Health(p, account)
-	if w := fullestWindow(health.Reading, ""); w != nil && w.Used >= nearlySpent {
+	learned := s.node.Router.Health(p, account)
+	if learned.LoginExpired {
+		add(NoticeExpired, health.LoginExpired(p))
+	}
+	if w := fullestWindow(learned.Reading, ""); w != nil && w.Used >= nearlySpent {
 		add(NoticeLow, lowMessage(name, w))
 	}
-	if health.Move != nil {
-		add(NoticeMoved, moveMessage(name, health.Move))
+	if learned.Move != nil {
+		add(NoticeMoved, moveMessage(name, learned.Move))
 	}
 	return notices
 }
