@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 
@@ -25,6 +26,19 @@ type Project struct {
 
 // Owner is the name that the project's edits have in a confedit.Tx.
 func (p Project) Owner() string { return "project:" + p.Agent + ":" + p.Folder }
+
+// Contains reports whether a folder is the project's, or lies within it.
+func (p Project) Contains(folder string) bool {
+	within, err := filepath.Rel(p.Folder, folder)
+	return err == nil && filepath.IsLocal(within)
+}
+
+// ProjectModel is the model that a folder's file names, whoever wrote it, or "".
+func (d *Descriptor) ProjectModel(tx *confedit.Tx, folder string) (string, error) {
+	file := d.ProjectFile(folder)
+	value, err := tx.Get(file, cmp.Or(d.Format, confedit.FormatOf(file)), d.Model)
+	return confedit.Text(value), err
+}
 
 // ProjectFile is the first of the agent's project files that the folder has, or else the last.
 func (d *Descriptor) ProjectFile(folder string) string {

@@ -19,7 +19,22 @@ func (c *checkup) agents(ctx context.Context) {
 		if a.Installed {
 			c.agent(a, ofLibrary)
 		}
+		for _, p := range a.Projects {
+			c.project(p)
+		}
 	}
+}
+
+// project only warns of one that the doctor is not run in, since that stops nothing here.
+func (c *checkup) project(p agents.ProjectState) {
+	e := c.examine(problem.Say("doctor.project", "agent %s in %s", p.Agent, p.Folder))
+	switch {
+	case p.Health.Level == health.Problem && p.Contains(c.Folder):
+		e.problem(p.Health.Reason, p.Remedy)
+	case p.Health.Troubled():
+		e.warning(p.Health.Reason, p.Remedy)
+	}
+	e.otherwise(problem.Say("doctor.agent.connectedTo", "connected to %s", p.Model))
 }
 
 // profiles only warns, since one that is not in use stops nothing.

@@ -21,6 +21,7 @@ type UserKind string
 // The kinds.
 const (
 	UserAgent      UserKind = "agent"
+	UserProject    UserKind = "project"
 	UserProfile    UserKind = "profile"
 	UserGroup      UserKind = "group"
 	UserPatterns   UserKind = "patterns" // a group's, taken together
@@ -36,7 +37,7 @@ type Use struct {
 	Kind UserKind
 	// Owner is the agent's, profile's or key's name, or the group's or provider's id.
 	Owner string
-	// Field is the agent's field, or in a profile the agent and its field.
+	// Field is the agent's field, a project's folder, or in a profile the agent and its field.
 	Field string
 	Name  string
 }
@@ -46,6 +47,8 @@ func (u Use) Describe() problem.Message {
 	switch u.Kind {
 	case UserAgent:
 		return problem.Say("use.agent", "%s has %s as its %s", u.Owner, u.Name, u.Field)
+	case UserProject:
+		return problem.Say("use.project", "%s has %s in %s", u.Owner, u.Name, u.Field)
 	case UserProfile:
 		return problem.Say("use.profile", "the profile %s has %s for %s", u.Owner, u.Name, u.Field)
 	case UserGroup:
@@ -95,6 +98,9 @@ func (a *App) agentUses(ctx context.Context) (uses []Use) {
 			if found.State != agents.Off && field.Name != agent.FieldEffort && field.Value != "" {
 				uses = append(uses, Use{UserAgent, found.Name, field.Name, field.Value})
 			}
+		}
+		for _, p := range found.Projects {
+			uses = append(uses, Use{UserProject, found.Name, p.Folder, p.Model})
 		}
 	}
 	profiles, _ := a.Agents.ProfilesOf(ctx, list)

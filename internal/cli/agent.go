@@ -28,7 +28,7 @@ func lsCommand(c *CLI) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			list = slices.DeleteFunc(list, func(a agents.Checkup) bool { return !all && !a.Installed && a.Plugin == "" })
+			list = slices.DeleteFunc(list, func(a agents.Checkup) bool { return !all && !a.Installed && a.Plugin == "" && len(a.Projects) == 0 })
 			return c.show(list, func() {
 				printAgents(c, list)
 				printNotices(ctx, c, a)

@@ -21,9 +21,12 @@ func setProjectModel(ctx context.Context, c *CLI, a *app.App, id string, words [
 		return err
 	}
 	err = c.show(change, func() {
-		if change.Model == "" {
+		switch {
+		case change.OwnModel != "":
+			c.printf("In %s, %s is on %s, which the project's own file names.\n", change.Folder, id, change.OwnModel)
+		case change.Model == "":
 			c.printf("In %s, %s has no model of its own.\n", change.Folder, id)
-		} else {
+		default:
 			c.printf("In %s, %s uses %s. No key was written there.\n", change.Folder, id, c.paint(bold, change.Model))
 		}
 		for _, file := range change.Files {
@@ -38,6 +41,13 @@ func setProjectModel(ctx context.Context, c *CLI, a *app.App, id string, words [
 
 func printProjects(c *CLI, a agents.Agent) {
 	for _, p := range a.Projects {
-		c.printf("%s uses %s in %s\n", a.ID, p.Model, p.Folder)
+		if !p.Health.Troubled() {
+			c.printf("%s uses %s in %s\n", a.ID, p.Model, p.Folder)
+			continue
+		}
+		c.printf("%s was given %s in %s, but %s\n", c.paintHealth(p.Health, a.ID), p.Model, p.Folder, p.Health.Reason)
+		if !p.Remedy.IsZero() {
+			c.printf("  → %s\n", p.Remedy)
+		}
 	}
 }

@@ -84,9 +84,22 @@ func (tx *Tx) WillMake(folder string) {
 
 func (tx *Tx) removeEmptyFolders() {
 	for i, folder := range slices.Backward(tx.stash.Folders) {
+		info, err := os.Lstat(folder)
+		if err != nil && tx.claimsFileIn(folder) {
+			continue // it may have moved, and Follow then needs to know that we made it
+		}
 		// Remove would also take a link that has since been put in its place.
-		if info, err := os.Lstat(folder); err != nil || !info.IsDir() || os.Remove(folder) == nil {
+		if err != nil || !info.IsDir() || os.Remove(folder) == nil {
 			tx.stash.Folders = slices.Delete(tx.stash.Folders, i, i+1)
 		}
 	}
+}
+
+func (tx *Tx) claimsFileIn(folder string) bool {
+	for name, r := range tx.stash.Files {
+		if len(r.Claims) > 0 && filepath.Dir(name) == folder {
+			return true
+		}
+	}
+	return false
 }

@@ -20,7 +20,9 @@ type Project = agent.Project
 // ProjectChange is the outcome of SetProject. Its Model is empty once the project has none.
 type ProjectChange struct {
 	Project
-	Files []string `json:"files"`
+	// OwnModel is one that the project's file names by itself, once magpie's is taken back.
+	OwnModel string   `json:"ownModel,omitempty"`
+	Files    []string `json:"files"`
 	// GatewayDown is set if the project now needs a gateway, and none runs.
 	GatewayDown bool `json:"gatewayDown,omitzero"`
 }
@@ -36,8 +38,10 @@ func (s *Service) SetProject(ctx context.Context, id, folder, model string) (cha
 		if err != nil {
 			return err
 		}
+		e.followProject(d, folder)
 		if model == Default {
-			return e.dropProjects(func(p Project) bool { return p.Owner() == change.Owner() })
+			change.OwnModel, err = e.takeProjectBack(d, change.Project)
+			return err
 		}
 		if change.Model, err = e.checkProject(ctx, d, folder, model); err != nil {
 			return err
@@ -54,14 +58,65 @@ func (s *Service) SetProject(ctx context.Context, id, folder, model string) (cha
 	return change, nil
 }
 
+// followProject finds the record of a project that has been moved to folder, or renamed to it.
+func (e *agentEdit) followProject(d *agent.Descriptor, folder string) {
+	if d.Project.Files == nil {
+		return
+	}
+	var owners []string
+	for _, p := range e.projectsOf(d.ID) {
+		if p.Folder == folder {
+			return
+		}
+		owners = append(owners, p.Owner())
+	}
+	was := e.tx.Follow(d.ProjectFile(folder), owners, Project{Agent: d.ID, Folder: folder}.Owner())
+	if i := slices.IndexFunc(e.state.Projects, func(p Project) bool { return p.Owner() == was }); i >= 0 {
+		e.state.Projects[i].Folder = folder
+	}
+}
+
+// takeProjectBack returns the model that the project's file still names. Where
+// magpie has set none, it fails if the folder has one all the same.
+func (e *agentEdit) takeProjectBack(d *agent.Descriptor, project Project) (ownModel string, err error) {
+	isIt := func(p Project) bool { return p.Owner() == project.Owner() }
+	known := slices.ContainsFunc(e.state.Projects, isIt)
+	if err := e.dropProjects(isIt); err != nil || d.Project.Files == nil {
+		return "", err
+	}
+	if ownModel, err = d.ProjectModel(e.tx, project.Folder); err != nil || known {
+		return ownModel, err
+	}
+	if err := checkFolder(project.Folder); err != nil {
+		return "", err
+	}
+	if ownModel != "" {
+		return "", problem.New("project.notOurs", "%s names the model %s, and magpie has no record of setting it there; edit that file to take it out",
+			d.ProjectFile(project.Folder), ownModel)
+	}
+	for _, p := range e.projectsOf(d.ID) {
+		if p.Contains(project.Folder) {
+			return "", problem.New("project.above", "the model %s was set in %s; take it back in that folder", p.Model, p.Folder)
+		}
+	}
+	return "", nil
+}
+
+func checkFolder(folder string) error {
+	home, _ := os.UserHomeDir() // with none, no folder is it
+	if info, err := os.Stat(folder); err != nil || !info.IsDir() || folder == home {
+		return problem.Invalid("folder", "project.folder", "%s is not a project's folder", folder)
+	}
+	return nil
+}
+
 // checkProject returns the model's name in full.
 func (e *agentEdit) checkProject(ctx context.Context, d *agent.Descriptor, folder, model string) (string, error) {
 	if d.Project.Files == nil {
 		return "", problem.New("project.none", "%s has no project settings that can name a model", d.Name)
 	}
-	home, _ := os.UserHomeDir() // with none, no folder is it
-	if info, err := os.Stat(folder); err != nil || !info.IsDir() || folder == home {
-		return "", problem.Invalid("folder", "project.folder", "%s is not a project's folder", folder)
+	if err := checkFolder(folder); err != nil {
+		return "", err
 	}
 	offer, err := e.service.offerTo(ctx, d)
 	if err != nil {

@@ -52,8 +52,8 @@ type Agent struct {
 	Notice   problem.Message   `json:"notice,omitzero"`
 	CanRun   bool              `json:"canRun"`
 	// HasProjects says that a folder can have a model of its own, and Projects lists those that do.
-	HasProjects bool      `json:"hasProjects"`
-	Projects    []Project `json:"projects,omitempty"`
+	HasProjects bool           `json:"hasProjects"`
+	Projects    []ProjectState `json:"projects,omitempty"`
 
 	choice agent.Choice // with the model that its own picker moved it to
 }
@@ -128,7 +128,7 @@ func (v *agentView) describe(ctx context.Context, d *agent.Descriptor) Agent {
 	out := Agent{
 		ID: d.ID, Name: d.Name, Icon: d.Icon, Plugin: d.Plugin, Notice: d.Notice, CanRun: d.Launch != nil,
 		Installed: d.Installed(env), State: Off, Health: health.Report{Level: health.Off}, Model: status.Model, OwnModel: status.Own,
-		Fields: fieldsOf(d), HasProjects: d.Project.Files != nil, Projects: v.projectsOf(d.ID), choice: choice,
+		Fields: fieldsOf(d), HasProjects: d.Project.Files != nil, Projects: v.describeProjects(ctx, d), choice: choice,
 	}
 	out.Config, _, _ = d.ConfigFile(env) // status has the same error
 	for i, field := range out.Fields {
