@@ -5,6 +5,7 @@ import (
 
 	"magpie/internal/ops/imports"
 	"magpie/internal/ops/transfer"
+	"magpie/internal/problem"
 )
 
 func (a *App) importAreas() imports.Areas {
@@ -17,14 +18,23 @@ func (a *App) transferAreas() transfer.Areas {
 			_, err := a.Agents.DisconnectAll(ctx)
 			return err
 		},
-		ConnectAgent: func(ctx context.Context, id string) error {
-			_, err := a.Agents.Connect(ctx, id)
-			return err
-		},
+		ConnectAgent: a.connectIfInstalled,
 		InstallPlugin: func(ctx context.Context, spec string) error {
 			_, err := a.Plugins.Switch(ctx, spec, true, nil)
 			return err
 		},
 		SyncLibrary: a.Library.Sync,
 	}
+}
+
+func (a *App) connectIfInstalled(ctx context.Context, id string) error {
+	found, err := a.Agents.Get(ctx, id)
+	if err != nil {
+		return err
+	}
+	if !found.Installed {
+		return problem.New("transfer.notInstalled", "it is not installed here, so it was not connected; once it is, `magpie %s on` connects it as it was", id)
+	}
+	_, err = a.Agents.Connect(ctx, id)
+	return err
 }

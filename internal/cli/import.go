@@ -37,10 +37,13 @@ The other programs' files are only read, and their sign-ins stay with them.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: c.run(func(ctx context.Context, a *app.App, args []string) error {
 			request.File = strings.Join(args, "")
-			if transfer.IsExport(request.File) {
-				return restoreExport(ctx, c, a, request.File, replace)
+			if !transfer.IsExport(request.File) {
+				return importSetUp(ctx, c, a, request, yes)
 			}
-			return importSetUp(ctx, c, a, request, yes)
+			if request.Items != nil || request.Share {
+				return usagef("an export is restored whole and as it was, so it takes neither --only nor --share")
+			}
+			return restoreExport(ctx, c, a, request.File, replace)
 		}),
 	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "take everything, without asking")

@@ -28,7 +28,7 @@ import (
 // Areas is what a restore needs of the other services.
 type Areas struct {
 	DisconnectAgents func(context.Context) error
-	ConnectAgent     func(ctx context.Context, id string) error
+	ConnectAgent     func(ctx context.Context, id string) error // refuses one that this machine lacks
 	InstallPlugin    func(ctx context.Context, spec string) error
 	SyncLibrary      func(context.Context) (library.Outcome, error)
 }
