@@ -37,6 +37,8 @@ type Descriptor struct {
 	Format confedit.Format // if the file's name does not tell
 	Model  confedit.Path
 	Prefix string
+	// Shorthand says that the model's name may stand in place of the object that holds Model.
+	Shorthand bool
 	// OwnModel, if set, finds the model of an agent that keeps its own at another key.
 	OwnModel func(Reader) string
 	// Required gives the top-level keys that its Config is not valid without a value

@@ -13,7 +13,7 @@ func openClaw() *Descriptor {
 		UA:     []string{"openclaw"},
 		Notice: problem.Say("notice.openClaw", "An OpenClaw agent or session that has a model of its own keeps it."),
 		Config: "$OPENCLAW_CONFIG_PATH|" + openClawDir + "/openclaw.json", Format: confedit.JSON5,
-		Model: confedit.Path{"agents", "defaults", "model", "primary"}, Prefix: ours + "/",
+		Model: confedit.Path{"agents", "defaults", "model", "primary"}, Prefix: ours + "/", Shorthand: true,
 		Connect: connectOpenClaw,
 		Library: Library{Skills: openClawDir + "/skills"},
 	}

@@ -71,6 +71,9 @@ func (d *Descriptor) Status(tx *confedit.Tx, env *Env, offered func(string) bool
 		value, _ := tx.Get(file, format, path) // the file has just been read
 		return value
 	}
+	if value == nil && d.Shorthand {
+		value = read(d.Model[:len(d.Model)-1]...)
+	}
 	status := Status{Model: confedit.Text(value), Own: confedit.Text(tx.Before(file, d.Model))}
 	if !slices.Contains(tx.Owners(), Owner(d.ID)) {
 		if d.OwnModel != nil {

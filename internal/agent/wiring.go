@@ -55,8 +55,9 @@ func (w *Wiring) Edits() ([]confedit.Edit, error) {
 	}
 	if w.Agent.Model != nil {
 		w.Config().put(confedit.Key{Path: w.Agent.Model}, confedit.Value(w.Agent.Prefix+w.Model.ID))
-		// The model is set last, so that it wins. It moves to the front, to stand where people look.
 		last := len(w.edits) - 1
+		w.edits[last].Shorthand = w.Agent.Shorthand
+		// The model is set last, so that it wins. It moves to the front, to stand where people look.
 		w.edits = slices.Concat(w.edits[last:], w.edits[:last])
 	}
 	return w.edits, w.err

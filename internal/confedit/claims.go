@@ -2,6 +2,8 @@ package confedit
 
 import (
 	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // apply stages one owner's edits to a file.
@@ -25,6 +27,11 @@ func (f *file) apply(owner string, edits []Edit, overwrite bool) error {
 
 // claim sets a key, keeping what it holds unless that is our own value.
 func (f *file) claim(owner string, edit Edit, overwrite bool) error {
+	if edit.Shorthand && overwrite {
+		if err := f.spellOut(edit.Path); err != nil {
+			return err
+		}
+	}
 	held := f.doc.read(edit.Key)
 	i := slices.IndexFunc(f.record.Claims, func(c *claim) bool { return c.Key.equal(edit.Key) })
 	if i < 0 && edit.Seed && held != nil {
@@ -127,6 +134,33 @@ func (f *file) noteParents(key Key) {
 	}
 }
 
+// spellOut turns a string that stands in place of a key's object into that object.
+func (f *file) spellOut(path Path) error {
+	last := len(path) - 1
+	outer := path[:last]
+	if f.doc.syntax.kind(outer) != '"' {
+		return nil
+	}
+	short := f.doc.read(Key{Path: outer})
+	f.record.Parents = slices.DeleteFunc(f.record.Parents, func(p parent) bool { return slices.Equal(p.Path, outer) })
+	f.record.Parents = append(f.record.Parents, parent{outer, short})
+	return f.doc.Set(outer, nest(path[last:], short.Value))
+}
+
+// saysNoMore reports whether an object holds nothing but the string that it was spelled out from.
+func (p parent) saysNoMore(object jsontext.Value) bool {
+	short := p.Before.value()
+	if short.Kind() != '"' || object.Kind() != '{' {
+		return false
+	}
+	for _, value := range Members(object) {
+		if !Equal(value, short) {
+			return false
+		}
+	}
+	return true
+}
+
 // prune takes out the parents we made that no longer hold anything.
 func (f *file) prune() error {
 	for _, p := range slices.Backward(f.record.Parents) {
@@ -136,7 +170,7 @@ func (f *file) prune() error {
 		}
 		text := string(canonical(held))
 		unanchored := slices.ContainsFunc(f.unanchored, func(path Path) bool { return slices.Equal(path, p.Path) })
-		if unanchored || text == "{}" || text == "[]" || text == "null" {
+		if unanchored || text == "{}" || text == "[]" || text == "null" || p.saysNoMore(held) {
 			if err := f.doc.write(Key{Path: p.Path}, p.Before); err != nil {
 				return err
 			}

@@ -43,7 +43,7 @@ type record struct {
 // parent is an object or list that we made to hold a key.
 type parent struct {
 	Path Path `json:"path"`
-	// Before is set where the file had a null.
+	// Before is set where the file had a null, or a string that we spelled out.
 	Before *Original `json:"before,omitzero"`
 }
 

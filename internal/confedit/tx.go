@@ -25,6 +25,9 @@ type Edit struct {
 	Anchor bool
 	// Seed writes the value only where there is none, and expects others to change it.
 	Seed bool
+	// Shorthand says that a string in place of the key's object stands for an object
+	// with that key alone. Such a string is spelled out until the edit is taken back.
+	Shorthand bool
 	// Required is set for a key that the file is not valid without. If it had none,
 	// and others have written to the file since, the key is left with this value.
 	Required jsontext.Value
