@@ -145,3 +145,17 @@ func FuzzReplies(f *testing.F) {
 		}
 	})
 }
+
+func TestMiniMaxsOlderEndpointFollowsA404(t *testing.T) {
+	meter := MeterOf(&provider.Config{Preset: "minimax", Region: "cn"})
+	quota, err := meter.Ask(t.Context(), func(req *http.Request) (*http.Response, error) {
+		if req.URL.String() != "https://api.minimaxi.com/v1/api/openplatform/coding_plan/remains" {
+			return &http.Response{StatusCode: http.StatusNotFound, Body: http.NoBody}, nil
+		}
+		reply := `{"model_remains": [{"model_name": "general", "current_interval_remaining_percent": 40}]}`
+		return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(reply))}, nil
+	})
+	if err != nil || len(quota.Windows) != 1 || quota.Windows[0].Used != 60 {
+		t.Errorf("got %+v, %v", quota, err)
+	}
+}

@@ -12,6 +12,12 @@ func planMeter(address, scheme string, read func(any) provider.Quota) *provider.
 	return &provider.Meter{URL: address, Scheme: scheme, Read: read, Plan: true}
 }
 
+func miniMax(host string) *provider.Meter {
+	meter := planMeter(host+"/v1/token_plan/remains", bearer, readMiniMax)
+	meter.OlderURL = host + "/v1/api/openplatform/coding_plan/remains"
+	return meter
+}
+
 var (
 	chatGPT = planMeter("https://chatgpt.com/backend-api/wham/usage", bearer, readChatGPT)
 	copilot = planMeter("https://api.github.com/copilot_internal/user", "token ", readCopilot)
@@ -25,8 +31,8 @@ var keyMeters = map[string]*provider.Meter{
 	"https://open.bigmodel.cn/":    planMeter("https://open.bigmodel.cn/api/monitor/usage/quota/limit", "", readZai),
 	"https://api.kimi.com/coding/": kimi,
 	"https://api.kimi.ai/coding/":  planMeter("https://api.kimi.ai/coding/v1/usages", bearer, readKimi),
-	"https://api.minimax.io/":      planMeter("https://api.minimax.io/v1/token_plan/remains", bearer, readMiniMax),
-	"https://api.minimaxi.com/":    planMeter("https://api.minimaxi.com/v1/token_plan/remains", bearer, readMiniMax),
+	"https://api.minimax.io/":      miniMax("https://api.minimax.io"),
+	"https://api.minimaxi.com/":    miniMax("https://api.minimaxi.com"),
 	"https://opencode.ai/zen/go/":  planMeter("https://opencode.ai/zen/go/v1/usage", bearer, readOpenCodeGo),
 	"https://openrouter.ai/":       {URL: "https://openrouter.ai/api/v1/key", Scheme: bearer, Read: readOpenRouter},
 }

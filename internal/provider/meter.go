@@ -13,9 +13,10 @@ import (
 
 // A Meter is a vendor's endpoint that tells an account's allowance.
 type Meter struct {
-	URL    string
-	Scheme string // what stands before the key in Authorization
-	Plan   bool   // it tells of windows that routing should go by
+	URL      string
+	OlderURL string // asked if URL is not found
+	Scheme   string // what stands before the key in Authorization
+	Plan     bool   // it tells of windows that routing should go by
 	// Read takes what it recognises of the decoded reply.
 	Read func(reply any) Quota
 }
@@ -41,6 +42,10 @@ func (m *Meter) Ask(ctx context.Context, send func(*http.Request) (*http.Respons
 		return nil, err
 	}
 	defer resp.Body.Close()
+	if resp.StatusCode == http.StatusNotFound && m.OlderURL != "" {
+		older := Meter{URL: m.OlderURL, Read: m.Read}
+		return older.Ask(ctx, send)
+	}
 	if resp.StatusCode >= http.StatusInternalServerError || resp.StatusCode == http.StatusTooManyRequests {
 		return nil, problem.New("network.status", "%s answered %s", req.URL.Host, http.StatusText(resp.StatusCode))
 	}

@@ -1,6 +1,7 @@
 package route
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -20,10 +21,11 @@ const (
 
 // Reading is the latest answer to the question of an account's allowance.
 type Reading struct {
-	provider.Quota // its Error is set if the question failed
-	At             time.Time
+	// If the question failed, Error is set, and Windows and At are those of the last answer that had any.
+	provider.Quota
+	At time.Time
 
-	at instant // At, on the router's clock
+	at instant // when it was asked, on the router's clock
 	// windows is what routing goes by: the last answer that was not an error.
 	windows *provider.Quota
 }
@@ -171,8 +173,8 @@ func (a *accountState) learn(quota *provider.Quota, err error) {
 	}
 	if next.Error == "" {
 		next.windows = quota
-	} else if last != nil {
-		next.windows = last.windows
+	} else {
+		next.keepWindowsOf(cmp.Or(last, new(Reading)))
 	}
 	a.reading.Store(next)
 
@@ -182,6 +184,16 @@ func (a *accountState) learn(quota *provider.Quota, err error) {
 	endIfRenewed(&a.rest, last, next)
 	for _, seat := range a.seats {
 		endIfRenewed(&seat.rest, last, next)
+	}
+}
+
+// keepWindowsOf lets what was known stand through a reading that failed.
+func (r *Reading) keepWindowsOf(last *Reading) {
+	r.windows = last.windows
+	r.Windows = last.Windows
+	if len(r.Windows) > 0 {
+		r.Plan = cmp.Or(r.Plan, last.Plan)
+		r.At = last.At
 	}
 }
 

@@ -71,7 +71,7 @@ func TestQuotas(t *testing.T) {
 		r := newRig(t, nil, a)
 		r.expect(request, "a2 a1")
 		a.Accounts[0].Quota = func(context.Context) (*provider.Quota, error) { return nil, errors.New("down") }
-		if reading := r.Read(t.Context(), a, a.Accounts[0], 0); reading.Error != "down" {
+		if reading := r.Read(t.Context(), a, a.Accounts[0], 0); reading.Error != "down" || len(reading.Windows) != 1 || reading.Windows[0].Used != 99 {
 			t.Errorf("%+v", reading)
 		}
 		r.expect(request, "a2 a1")

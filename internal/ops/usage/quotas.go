@@ -144,11 +144,9 @@ func (s *Service) readAccount(ctx context.Context, p *provider.Provider, account
 		q.Balance = reading.Balance
 		q.Error = problem.Verbatim(reading.Error)
 		q.Resets = reading.Resets
-		if q.Error.IsZero() {
-			q.Exhausted = reading.Exhausted(p.Cap)
-			for _, w := range reading.Windows {
-				q.Windows = append(q.Windows, quotaWindow(w))
-			}
+		q.Exhausted = reading.Exhausted(p.Cap)
+		for _, w := range reading.Windows {
+			q.Windows = append(q.Windows, quotaWindow(w))
 		}
 	} else if account.Quota != nil {
 		q.Error = problem.Say("quota.pending", "the vendor has not answered yet")
