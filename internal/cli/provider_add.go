@@ -88,7 +88,9 @@ asked for unseen, or read from standard input.
 func printAddedProvider(c *CLI, p *providers.Added) {
 	c.printf("Added %s with %s.\n", c.paint(bold, p.ID), format.Plural(len(p.Models), "model"))
 	if p.Health.Level == health.Problem {
-		p.Health.Reason = problem.Join(slices.DeleteFunc([]problem.Message{p.Health.Reason, p.ListError}, problem.Message.IsZero), ": ")
+		if !p.ListError.IsZero() && p.Health.Fix.Action != health.SignIn { // with nobody signed in, it says the same
+			p.Health.Reason = problem.Join([]problem.Message{p.Health.Reason, p.ListError}, ": ")
+		}
 		c.warnOfHealth(p.Health)
 		return
 	}

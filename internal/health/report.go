@@ -68,7 +68,7 @@ func (f Fix) Advice() problem.Message {
 	case AddKey:
 		return problem.Say("fix.addKey", "`magpie provider key %s` gives it a key", f.Of)
 	case SignIn:
-		return problem.Say("fix.signIn", "`magpie plugin login %s` signs in", f.Of)
+		return problem.Say("fix.signIn", "`magpie login %s` signs in", f.Of)
 	case SwitchOn:
 		return problem.Say("fix.switchOn", "`magpie provider on %s` turns it on", f.Of)
 	case EditAccounts:
