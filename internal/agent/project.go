@@ -2,6 +2,9 @@ package agent
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -26,6 +29,12 @@ type Project struct {
 
 // Owner is the name that the project's edits have in a confedit.Tx.
 func (p Project) Owner() string { return "project:" + p.Agent + ":" + p.Folder }
+
+// Gone reports whether the project's folder has been moved or deleted.
+func (p Project) Gone() bool {
+	_, err := os.Stat(p.Folder)
+	return errors.Is(err, fs.ErrNotExist)
+}
 
 // Contains reports whether a folder is the project's, or lies within it.
 func (p Project) Contains(folder string) bool {

@@ -238,6 +238,7 @@ func disconnectCommand(c *CLI) *cobra.Command {
 				}
 				return c.show(change, func() { printAgentChanges(c, change) })
 			}
+			warnOfGoneProjects(ctx, c, a)
 			changes, failed := a.Agents.DisconnectAll(ctx)
 			if len(changes) == 0 && failed == nil {
 				c.notef("No agent is connected.\n")

@@ -51,3 +51,15 @@ func printProjects(c *CLI, a agents.Agent) {
 		}
 	}
 }
+
+// warnOfGoneProjects names the projects that `disconnect --all` can only forget.
+func warnOfGoneProjects(ctx context.Context, c *CLI, a *app.App) {
+	list, _ := a.Agents.List(ctx) // the disconnection meets the same error
+	for _, found := range list {
+		for _, p := range found.Projects {
+			if p.Gone() {
+				c.warnf("%s is gone; if it has moved, its file still gives %s the model %s, which you must take out by hand", p.Folder, p.Agent, p.Model)
+			}
+		}
+	}
+}

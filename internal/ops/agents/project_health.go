@@ -2,9 +2,6 @@ package agents
 
 import (
 	"context"
-	"errors"
-	"io/fs"
-	"os"
 
 	"magpie/internal/agent"
 	"magpie/internal/health"
@@ -28,9 +25,10 @@ func (v *agentView) describeProjects(ctx context.Context, d *agent.Descriptor) (
 }
 
 func (v *agentView) judgeProject(ctx context.Context, d *agent.Descriptor, p Project) (report health.Report, remedy problem.Message) {
-	if _, err := os.Stat(p.Folder); errors.Is(err, fs.ErrNotExist) {
+	if p.Gone() {
 		report = health.Report{Level: health.Warning, Reason: problem.Say("project.gone", "that folder is gone")}
-		return report, problem.Say("project.follow", "if it has moved, `magpie %s <model>|default --here` in its new place finds it again", d.ID)
+		return report, problem.Say("project.follow",
+			"if it has moved, `magpie %s <model>|default --here` in its new place finds it again; if not, remove it in `magpie web`", d.ID)
 	}
 	choose := problem.Say("project.choose", "`magpie %s <model>|default --here`, in that folder, sets it anew", d.ID)
 	drift, err := v.tx.Drifted(p.Owner())
