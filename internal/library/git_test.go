@@ -22,13 +22,13 @@ func TestParseRepository(t *testing.T) {
 }
 
 func TestLinksStayInTheRepository(t *testing.T) {
-	tree := gitTree{files: map[string]bool{"shared/ref.md": true}, links: map[string]string{"common": "shared", "a/next": "../shared/ref.md"}}
+	tree := gitTree{files: map[string]bool{"refs/ref.md": true}, links: map[string]string{"common": "refs", "a/next": "../refs/ref.md"}}
 	for text, want := range map[string]bool{
-		"../shared/ref.md": true, "../common/ref.md": true, "next": true,
-		"../../shared/ref.md": false, "/shared/ref.md": false, "../.git/config": false, "../shared": false, "link": false,
+		"../refs/ref.md": true, "../common/ref.md": true, "next": true,
+		"../../refs/ref.md": false, "/refs/ref.md": false, "../.git/config": false, "../refs": false, "link": false,
 	} {
 		tree.links["a/link"] = text
-		if target, found := tree.follow("a/link"); found != want || found && target != "shared/ref.md" {
+		if target, found := tree.follow("a/link"); found != want || found && target != "refs/ref.md" {
 			t.Errorf("%s: got %q, %v", text, target, found)
 		}
 	}
