@@ -148,6 +148,14 @@ func TestAMediaReplyIsJudgedByWhatItHolds(t *testing.T) {
 	}
 }
 
+func TestAListIsNoImage(t *testing.T) {
+	r := newRig(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		w.Write([]byte(`[]`))
+	})
+	r.expect(r.post("/v1/images/generations", `{"model":"chat/m","prompt":"a"}`), 502, "error")
+}
+
 func TestAVideoIsFollowedOnTheSeatThatMadeIt(t *testing.T) {
 	r := newRig(t, func(w http.ResponseWriter, req *http.Request) {
 		switch req.Method + " " + req.URL.RequestURI() {

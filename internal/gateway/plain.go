@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/url"
 
+	"magpie/internal/ledger"
 	"magpie/internal/provider"
 	"magpie/internal/route"
 	"magpie/internal/wire"
@@ -90,7 +91,7 @@ func (u *upstream) readObject(use func(jsonx.Value)) *wire.Error {
 	if jsonx.PastLimit(parseErr) {
 		return wire.Excess(parseErr)
 	}
-	isRanking := c.media != nil && reply.Kind() == jsonx.Array // as some servers give one
+	isRanking := c.row.Kind == ledger.KindRerank && reply.Kind() == jsonx.Array // as some servers give one
 	if reply.Kind() != jsonx.Object && !isRanking || wire.IsError(reply) {
 		return wire.Classify(t.record.API, http.StatusOK, nil, b.b)
 	}

@@ -144,7 +144,7 @@ func (l *Ledger) Each(ctx context.Context, f RequestFilter, visit func(*Entry) e
 }
 
 // mainKinds are those of requests that someone makes for their own sake: a turn, or media.
-var mainKinds = []string{"", "image", "speech", "transcription", "rerank", "video"}
+var mainKinds = []string{"", KindImage, KindSpeech, KindTranscription, KindRerank, KindVideo}
 
 // Find returns the request of that id if f picks it. With no id, it returns the
 // latest that f picks, passing over the side requests that follow a turn's own.

@@ -18,6 +18,15 @@ import (
 // OwnAgent is the agent of magpie's own requests, such as a classifier's.
 const OwnAgent = "magpie"
 
+// The Kinds of requests for media.
+const (
+	KindImage         = "image"
+	KindSpeech        = "speech"
+	KindTranscription = "transcription"
+	KindRerank        = "rerank"
+	KindVideo         = "video"
+)
+
 // KindReplay is the Kind of a captured request that the owner sent again.
 const KindReplay = "replay"
 

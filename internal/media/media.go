@@ -9,18 +9,10 @@ import (
 	"net/url"
 	"strings"
 
+	"magpie/internal/ledger"
 	"magpie/internal/provider"
 	"magpie/internal/wire"
 	"magpie/internal/wire/jsonx"
-)
-
-// The kinds of request, as the ledger names them.
-const (
-	kindImage         = "image"
-	kindSpeech        = "speech"
-	kindTranscription = "transcription"
-	kindRerank        = "rerank"
-	kindVideo         = "video"
 )
 
 // Endpoint is one method and path, relative to the API's version.
@@ -29,19 +21,19 @@ type Endpoint struct{ Method, Path, Kind string }
 // Endpoints lists all that are relayed.
 func Endpoints() []Endpoint {
 	return []Endpoint{
-		{http.MethodPost, "/images/generations", kindImage},
-		{http.MethodPost, "/images/edits", kindImage},
-		{http.MethodPost, "/images/variations", kindImage},
-		{http.MethodPost, "/audio/speech", kindSpeech},
-		{http.MethodPost, "/audio/transcriptions", kindTranscription},
-		{http.MethodPost, "/audio/translations", kindTranscription},
-		{http.MethodPost, "/rerank", kindRerank},
-		{http.MethodPost, "/videos", kindVideo},
-		{http.MethodPost, "/videos/generations", kindVideo},
-		{http.MethodPost, "/videos/{id}/remix", kindVideo},
-		{http.MethodGet, "/videos/{id}", kindVideo},
-		{http.MethodGet, "/videos/{id}/content", kindVideo},
-		{http.MethodDelete, "/videos/{id}", kindVideo},
+		{http.MethodPost, "/images/generations", ledger.KindImage},
+		{http.MethodPost, "/images/edits", ledger.KindImage},
+		{http.MethodPost, "/images/variations", ledger.KindImage},
+		{http.MethodPost, "/audio/speech", ledger.KindSpeech},
+		{http.MethodPost, "/audio/transcriptions", ledger.KindTranscription},
+		{http.MethodPost, "/audio/translations", ledger.KindTranscription},
+		{http.MethodPost, "/rerank", ledger.KindRerank},
+		{http.MethodPost, "/videos", ledger.KindVideo},
+		{http.MethodPost, "/videos/generations", ledger.KindVideo},
+		{http.MethodPost, "/videos/{id}/remix", ledger.KindVideo},
+		{http.MethodGet, "/videos/{id}", ledger.KindVideo},
+		{http.MethodGet, "/videos/{id}/content", ledger.KindVideo},
+		{http.MethodDelete, "/videos/{id}", ledger.KindVideo},
 	}
 }
 
@@ -79,7 +71,7 @@ func (e Endpoint) Read(r *http.Request, body []byte) (request *Request, fields [
 func (r *Request) IsLookUp() bool { return r.endpoint.Method != http.MethodPost }
 
 // IsCodexImage reports whether the request has the form in which Codex asks its own plan for a picture.
-func (r *Request) IsCodexImage() bool { return r.endpoint.Kind == kindImage && r.form == nil }
+func (r *Request) IsCodexImage() bool { return r.endpoint.Kind == ledger.KindImage && r.form == nil }
 
 // Model is the name to route by.
 func (r *Request) Model(fields jsonx.Value) string {

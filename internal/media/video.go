@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 
+	"magpie/internal/ledger"
 	"magpie/internal/route"
 	"magpie/internal/wire"
 	"magpie/internal/wire/jsonx"
@@ -37,7 +38,7 @@ func readVideoID(text string) (*video, *wire.Error) {
 
 // Answer is the vendor's reply as the caller gets it: a video's id comes to name its seat.
 func (r *Request) Answer(reply jsonx.Value, seat *route.Seat) []byte {
-	if r.endpoint.Kind != kindVideo {
+	if r.endpoint.Kind != ledger.KindVideo {
 		return reply.Raw()
 	}
 	for _, member := range []string{"id", "request_id"} {
