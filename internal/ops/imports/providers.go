@@ -246,13 +246,9 @@ func (p *providerPlan) match(c *provider.Config, e *foreign.Endpoint) (found *dr
 
 // hasKey also knows a key that one side keeps in a variable or the keychain.
 func (p *providerPlan) hasKey(d *draft, key provider.Key) bool {
-	wanted, unknown := p.vault.Reveal("", key)
+	wanted := p.keyText("", key)
 	return slices.ContainsFunc(d.AllKeys(), func(held provider.Key) bool {
-		if held.Key == key.Key {
-			return true
-		}
-		secret, err := p.vault.Reveal(d.ID, held)
-		return unknown == nil && err == nil && secret == wanted
+		return held.Key == key.Key || p.keyText(d.ID, held) == wanted
 	})
 }
 
