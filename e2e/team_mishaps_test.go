@@ -36,14 +36,15 @@ func (h *home) wantFailure(saying string, args ...string) {
 	}
 }
 
-func (tm *team) sql(statement string) {
-	tm.run("", filepath.Join(filepath.Dir(postgresProgram), "psql"), "postgres://magpie@"+tm.addr+"/template1", "-c", statement)
+func (tm *team) sql(database, statement string) string {
+	return tm.run("", filepath.Join(filepath.Dir(postgresProgram), "psql"), "postgres://magpie@"+tm.addr+"/"+database, "-Atc", statement)
 }
 
 func TestACommandDoesNotTakeAGatewayOfAnotherDatabaseForItsOwn(t *testing.T) {
 	t.Parallel()
 	tm, h := newTeam(t), newHome(t)
 	h.addProvider("acme", fakevendor.Chat, "m", fakevendor.Config{})
+	h.magpie("plugin", "add", h.write("helper.js", `export default async () => ({})`))
 	alone := h.serve()
 	h.answers("magpie", "acme/m")
 	h.run("", "env", withPassphrase, "magpie", "export", "set-up.age")
@@ -69,6 +70,13 @@ func TestACommandDoesNotTakeAGatewayOfAnotherDatabaseForItsOwn(t *testing.T) {
 	h.expect(h.run("", "env", withoutDatabase, "magpie", "daemon", "status", "--check"), h.url)
 	h.expect(h.run("", "env", withoutDatabase, "magpie", "logs"), "capture is on")
 
+	// The import has noted that the plugin sees no requests.
+	h.run("", "rm", h.path("helper.js"))
+	h.magpie("settings", "set", "redact", "true")
+	if status := h.statusFor("magpie", "acme/m"); status != http.StatusOK {
+		t.Errorf("without the imported plugin's file: %d", status)
+	}
+
 	replica.stop(syscall.SIGKILL)
 	h.expect(h.run("", "env", withoutDatabase, "magpie", "providers"), "acme")
 }
@@ -82,8 +90,12 @@ func TestAReplicaLeavesADatabaseThatIsMadeAnew(t *testing.T) {
 	replica := tm.newMachine()
 	running := replica.serveReplica()
 
-	tm.sql("DROP DATABASE postgres WITH (FORCE)")
-	tm.sql("CREATE DATABASE postgres")
+	tm.sql("template1", "DROP DATABASE postgres WITH (FORCE)")
+	tm.sql("template1", "CREATE DATABASE postgres")
+	replica.magpie("daemon", "status", "--check") // a container's health check
+	if made := tm.sql("postgres", "SELECT count(*) FROM pg_namespace WHERE nspname = 'magpie'"); made != "0\n" {
+		t.Errorf("the health check made tables: %q", made)
+	}
 	eventually(t, "the loss is noticed", func() bool { return strings.HasPrefix(string(replica.get("/healthz")), "degraded") })
 	tm.magpie("providers")  // which makes the tables
 	time.Sleep(time.Second) // a replica looks four times in that

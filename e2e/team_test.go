@@ -189,6 +189,8 @@ func TestReplicasInstallPluginsAtTheSameVersion(t *testing.T) {
 	other := machine(tm.newMachine())
 	publish("1.2.0")
 	other.expect(other.magpie("plugin"), "`magpie plugin on wren`")
+	advice, _ := other.try("", "magpie", "doctor", "--offline") // it fails, having found a problem
+	other.expect(advice, "installs what this machine lacks")
 	other.expect(other.magpie("plugin", "on", "wren"), "1.1.0")
 
 	// A replica that cannot install it does not say that it is ready.
@@ -202,6 +204,11 @@ func TestReplicasInstallPluginsAtTheSameVersion(t *testing.T) {
 	if status := statusOf(http.DefaultClient, cut.url+"/readyz"); status != http.StatusServiceUnavailable {
 		t.Errorf("/readyz: %d", status)
 	}
+
+	// Removing it from the team leaves the code to a folder's own set-up that lists it too.
+	other.run("", "env", withoutDatabase, "magpie", "plugin", "add", "npm:wren")
+	other.magpie("plugin", "rm", "wren")
+	other.expect(other.run("", "env", withoutDatabase, "magpie", "plugin"), "1.2.0")
 }
 
 func TestASetUpMovesIntoATeamAndOutAgain(t *testing.T) {

@@ -194,7 +194,7 @@ func (t *teamTabs) prepare(ctx context.Context, keys []Key) error {
 	for i := range keys {
 		for _, p := range periodsOf(&keys[i], now) {
 			wanted = append(wanted, p.counter(&keys[i]))
-			t.lastSeen.Store(keys[i].ID, sighting{})
+			t.lastSeen.Store(keys[i].ID, sighting{}) // so that settle knows that the key has a limit
 		}
 	}
 	open, err := t.db.KeepCounters(ctx, wanted)

@@ -106,6 +106,7 @@ func TestAFollowerKeepsItsCopyThroughAnOutageAndCatchesUp(t *testing.T) {
 
 	d.Stop()
 	eventually(t, "the outage is noticed", follower.Down)
+	eventually(t, "it says that it may miss edits", follower.Behind)
 	if err := write(follower, "a.json", "2"); !errors.Is(err, store.ErrUnavailable) || !holds("1")() {
 		t.Errorf("an edit during the outage: %v", err)
 	}
@@ -114,6 +115,7 @@ func TestAFollowerKeepsItsCopyThroughAnOutageAndCatchesUp(t *testing.T) {
 	must(t, write(editor, "a.json", "3"))
 	<-reconnected
 	eventually(t, "it catches up", holds("3"))
+	eventually(t, "it follows again", func() bool { return !follower.Behind() })
 	must(t, write(editor, "a.json", ""))
 	eventually(t, "the removal arrives", holds(""))
 }
