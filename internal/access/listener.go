@@ -2,6 +2,7 @@ package access
 
 import (
 	"bufio"
+	"context"
 	"crypto/tls"
 	"errors"
 	"net"
@@ -107,6 +108,20 @@ func (l *Listener) acceptAcrossMoves() (net.Conn, error) {
 
 // Addr is where the listener is now.
 func (l *Listener) Addr() net.Addr { return l.current().Addr() }
+
+// ListenTCP opens a port without Multipath TCP, which Go would use where the system
+// has it, and whose sockets CloseGently cannot filter.
+func ListenTCP(addr string) (net.Listener, error) {
+	var config net.ListenConfig
+	config.SetMultipathTCP(false)
+	return config.Listen(context.Background(), "tcp", addr)
+}
+
+// CloseGently is Close, once the clients that have connected are accepted or ctx ends.
+// Close would reset them, and a proxy does not send a request twice.
+func (l *Listener) CloseGently(ctx context.Context) error {
+	return errors.Join(emptyBacklog(ctx, l.current()), l.Close())
+}
 
 // Close ends the listener for good.
 func (l *Listener) Close() error {

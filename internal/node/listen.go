@@ -104,7 +104,7 @@ func localURL(addr string) string {
 // listenTCP says so when the port is in use, and adds the remedy.
 func listenTCP(addr, remedy string) (net.Listener, error) {
 	const windowsAddrInUse = syscall.Errno(10048)
-	listener, err := net.Listen("tcp", addr)
+	listener, err := access.ListenTCP(addr)
 	if errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, windowsAddrInUse) {
 		return nil, problem.New("gateway.portInUse", "the port of %s is in use by another program; %s", addr, remedy)
 	}

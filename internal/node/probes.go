@@ -61,11 +61,14 @@ func (s *Server) serveAgents(w http.ResponseWriter, r *http.Request) {
 func (s *Server) Linger(ctx context.Context, d time.Duration) {
 	// net/http drops a request that it reads after Shutdown, though its connection was accepted before.
 	const timeToRead = 200 * time.Millisecond
+	const timeToAccept = 2 * time.Second
 	if d <= 0 {
 		return
 	}
 	s.leaving.Store(true)
 	pause.For(ctx, d)
-	_ = s.listener.Close() // Stop closes it again
+	accepting, cancel := context.WithTimeout(ctx, timeToAccept)
+	defer cancel()
+	_ = s.listener.CloseGently(accepting) // Stop closes it again
 	pause.For(ctx, timeToRead)
 }
